@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/resound/resound/schema/trust"
+)
+
+const envAnnotation = "resound-env"
+
+// FromEnv lets every flag defined so far in flags be set by its RESOUND_*
+// variable: --tls-ca by RESOUND_TLS_CA. The command line wins.
+func FromEnv(flags *pflag.FlagSet) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "RESOUND_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		_ = flags.SetAnnotation(f.Name, envAnnotation, []string{name}) // fails only for an unknown flag
+	})
+}
+
+func readEnv(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		for _, name := range f.Annotations[envAnnotation] {
+			value := os.Getenv(name)
+			if value == "" || f.Changed {
+				continue
+			}
+			// Not wrapped: pflag quotes the value, which may hold a password.
+			if flags.Set(f.Name, value) != nil {
+				err = fmt.Errorf("%s is not a valid %s for --%s", name, f.Value.Type(), f.Name)
+			}
+		}
+	})
+	return err
+}
+
+// TLS holds the flags that every connection takes.
+type TLS struct{ trust.Files }
+
+// Register adds the flags.
+func (t *TLS) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&t.CA, "tls-ca", "", "PEM `file` of the CA that signs every peer")
+	flags.StringVar(&t.Cert, "tls-cert", "", "PEM `file` of this program's certificate")
+	flags.StringVar(&t.Key, "tls-key", "", "PEM `file` of that certificate's key")
+	flags.BoolVar(&t.Insecure, "insecure", false, "use plaintext instead of mutual TLS")
+}
+
+// Config loads the files, and returns nil for plaintext.
+func (t *TLS) Config() (*tls.Config, error) {
+	if err := t.Validate(); err != nil {
+		return nil, usageError{err}
+	}
+	return t.TLS()
+}
+
+// Require marks flags that cmd cannot run without.
+func Require(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		if err := cmd.MarkFlagRequired(name); err != nil {
+			panic(err) // the program names a flag that it lacks
+		}
+	}
+}
+
+// Logger returns a daemon's log, on standard error.
+func Logger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}

@@ -1,0 +1,64 @@
+// Package api is the gRPC protocol between Resound's programs, and the
+// connection settings on which both ends must agree.
+package api
+
+//go:generate buf generate
+
+import (
+	"crypto/tls"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/resound/resound/schema"
+)
+
+const (
+	// A bundle travels in one message, beside its head.
+	maxMessageBytes = schema.MaxBundleBytes + 4<<20
+	// A link that stays open and carries nothing is dropped after two of these.
+	// It is also the shortest interval that gRPC allows a client.
+	pingEvery = 10 * time.Second
+)
+
+// Reconnect makes a client find a server within a second of its return. The
+// gRPC default backs off for up to two minutes.
+func Reconnect() grpc.DialOption {
+	return grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 800 * time.Millisecond},
+		MinConnectTimeout: 5 * time.Second,
+	})
+}
+
+// Dial returns a connection that opens on first use. A nil config is plaintext.
+func Dial(addr string, config *tls.Config) (*grpc.ClientConn, error) {
+	return grpc.NewClient(addr,
+		grpc.WithTransportCredentials(transport(config)),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: pingEvery, PermitWithoutStream: true}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
+		grpc.WithDisableServiceConfig(),
+		Reconnect(),
+	)
+}
+
+// NewServer returns a server that accepts the pings and the message sizes of
+// Dial. A nil config is plaintext.
+func NewServer(config *tls.Config, opts ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(opts,
+		grpc.Creds(transport(config)),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * pingEvery, Timeout: pingEvery}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2, PermitWithoutStream: true}),
+		grpc.MaxRecvMsgSize(maxMessageBytes),
+	)...)
+}
+
+func transport(config *tls.Config) credentials.TransportCredentials {
+	if config == nil {
+		return insecure.NewCredentials()
+	}
+	return credentials.NewTLS(config)
+}

@@ -1,0 +1,135 @@
+package schema
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+
+	"github.com/resound/resound/schema/format"
+)
+
+// A Bundle is all that one app gets in one target. It is immutable and names
+// no commit, so a commit that changes nothing for an app renders the same one.
+type Bundle struct {
+	App    string `json:"app"`
+	Target Target `json:"target"`
+	// Files and Secrets are sorted by name.
+	Files   []File   `json:"files,omitempty"`
+	Secrets []Secret `json:"secrets,omitempty"`
+}
+
+// A File is installed under the app's folder, and at Path if that is set.
+type File struct {
+	Name    string      `json:"name"`
+	Content format.Text `json:"content,omitempty"`
+	Path    string      `json:"path,omitempty"`
+	// Mode is always set: the renderer fills in the default.
+	Mode  fs.FileMode `json:"mode"`
+	Owner string      `json:"owner,omitempty"`
+	Group string      `json:"group,omitempty"`
+}
+
+// A Secret is a sealed value that pieces refer to by name.
+type Secret struct {
+	Name string `json:"name"`
+	// Scope is "env" or "env/idc": the folder under secrets/ that held it.
+	Scope string `json:"scope"`
+	// Version changes with the value, not on a reseal.
+	Version    string `json:"version"`
+	Ciphertext string `json:"ciphertext"`
+}
+
+// Validate refuses a bundle that could not be installed as one set of files.
+func (b Bundle) Validate() error {
+	if err := cmp.Or(CheckName("app", b.App), b.Target.Validate()); err != nil {
+		return err
+	}
+	names := make(map[string]bool, len(b.Files))
+	for _, f := range b.Files {
+		if err := f.validate(); err != nil {
+			return err
+		}
+		if names[f.Name] {
+			return fmt.Errorf("file %q appears twice", f.Name)
+		}
+		names[f.Name] = true
+	}
+	for _, f := range b.Files {
+		for dir := path.Dir(f.Name); dir != "."; dir = path.Dir(dir) {
+			if names[dir] {
+				return fmt.Errorf("%q is both a file and the folder of %q", dir, f.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (f File) validate() error {
+	if f.Mode&^fs.ModePerm != 0 {
+		return fmt.Errorf("file %q has mode bits beyond 0777", f.Name)
+	}
+	if f.Path != "" && (!path.IsAbs(f.Path) || path.Clean(f.Path) != f.Path) {
+		return fmt.Errorf("file %q has the path %q, which is not clean and absolute", f.Name, f.Path)
+	}
+	return CheckFileName(f.Name)
+}
+
+// A Digest is the SHA-256 of an encoded bundle, in hex. Publishing, echoes and
+// the memory of failures go by digest.
+type Digest string
+
+// DigestOf returns the digest of an encoded bundle.
+func DigestOf(encoded []byte) Digest {
+	sum := sha256.Sum256(encoded)
+	return Digest(hex.EncodeToString(sum[:]))
+}
+
+var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// Validate checks the form of d, which becomes part of keys and file names.
+func (d Digest) Validate() error {
+	if !digestPattern.MatchString(string(d)) {
+		return fmt.Errorf("%.80q is not a digest", string(d))
+	}
+	return nil
+}
+
+// A Version is what apps see. It counts each secret as name and version only,
+// so a reseal changes the digest and keeps the version.
+type Version string
+
+// Packed is a bundle in the form in which it is published.
+type Packed struct {
+	Bytes   []byte
+	Digest  Digest
+	Version Version
+}
+
+// Pack encodes b.
+func (b Bundle) Pack() Packed {
+	p := Packed{Bytes: Encode(b)}
+	p.Digest = DigestOf(p.Bytes)
+	unsealed := p.Digest
+	if len(b.Secrets) > 0 {
+		secrets := make([]Secret, len(b.Secrets))
+		for i, s := range b.Secrets {
+			secrets[i] = Secret{Name: s.Name, Version: s.Version}
+		}
+		b.Secrets = secrets
+		unsealed = DigestOf(Encode(b))
+	}
+	p.Version = Version(unsealed[:16])
+	return p
+}
+
+// Unpack decodes the bundle with digest want, and refuses any other bytes.
+func Unpack(encoded []byte, want Digest) (Bundle, error) {
+	if DigestOf(encoded) != want {
+		return Bundle{}, fmt.Errorf("bundle %.12s is damaged: its bytes have another digest", want)
+	}
+	return Decode[Bundle](encoded)
+}

@@ -1,0 +1,74 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Level is how far a host got with a bundle.
+type Level string
+
+const (
+	// Unavailable means that the host found no stack for the app, or not the
+	// bundle that the stack names. It makes the syncer publish again.
+	Unavailable Level = "unavailable"
+	// Failed means that the host or the app refused the bundle.
+	Failed Level = "failed"
+	// Written means that the files were read back from disk.
+	Written Level = "written"
+	// Reloaded means that the app's hook succeeded after that.
+	Reloaded Level = "reloaded"
+	// InUse means that the app itself reported this version and good health.
+	InUse Level = "in_use"
+)
+
+var levels = []Level{Unavailable, Failed, Written, Reloaded, InUse}
+
+// Reaches reports whether l confirms a release that needs the given level.
+func (l Level) Reaches(need Level) bool {
+	return slices.Index(levels, l) >= max(slices.Index(levels, need), slices.Index(levels, Written))
+}
+
+// A Stage is the step at which a host failed. It reads as "STAGE failed".
+type Stage string
+
+const (
+	// StageOpen is decoding the bundle, opening its secrets and joining its pieces.
+	StageOpen Stage = "open"
+	// StageWrite is installing the files and reading them back.
+	StageWrite Stage = "write"
+)
+
+// An Echo is a host's latest word on one app. The stored echoes are the roster.
+type Echo struct {
+	App  string `json:"app"`
+	Host string `json:"host"`
+	// Serial is that of the newest stack that the host has applied.
+	Serial Serial `json:"serial,omitempty"`
+	// Digest is the bundle that the host attempted, and Level how far it got.
+	Digest Digest `json:"digest,omitempty"`
+	Level  Level  `json:"level"`
+	// Running is the bundle whose files are in place.
+	Running Digest `json:"running,omitempty"`
+	Stage   Stage  `json:"stage,omitempty"`
+	// Reason ends up in a commit status. It holds nothing that a secret could
+	// have reached.
+	Reason string `json:"reason,omitempty"`
+	// Repaired is when the host last undid an edit by hand to these files.
+	Repaired time.Time `json:"repaired,omitzero"`
+	// At is set by the proxy.
+	At time.Time `json:"at,omitzero"`
+}
+
+// Validate checks what becomes part of a key or a status.
+func (e Echo) Validate() error {
+	if !slices.Contains(levels, e.Level) {
+		return fmt.Errorf("unknown level %.40q", e.Level)
+	}
+	if len(e.Reason) > MaxReasonBytes {
+		return fmt.Errorf("the reason is longer than %d bytes", MaxReasonBytes)
+	}
+	return cmp.Or(CheckName("app", e.App), CheckHost(e.Host))
+}

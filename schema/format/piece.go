@@ -1,0 +1,81 @@
+// Package format turns values into the text of config files without opening a
+// secret. The result is a list of pieces, which a host joins into bytes.
+package format
+
+import (
+	"fmt"
+)
+
+// Text is file content that may still depend on secrets and on the host.
+type Text []Piece
+
+// A Piece is exactly one of: literal bytes, a secret, a host value, or a
+// function over other pieces.
+type Piece struct {
+	Literal []byte `json:"literal,omitempty"`
+	// Secret names an entry of the bundle's secrets.
+	Secret string `json:"secret,omitempty"`
+	// Host is "name" or "var.KEY", as in host.name and host.var.KEY.
+	Host string `json:"host,omitempty"`
+	Func Func   `json:"func,omitempty"`
+	Arg  Text   `json:"arg,omitempty"`
+}
+
+// Literal returns the text that is exactly b.
+func Literal(b []byte) Text {
+	if len(b) == 0 {
+		return nil
+	}
+	return Text{{Literal: b}}
+}
+
+// A Resolver supplies what the renderer could not know. Its errors must not
+// quote a value.
+type Resolver interface {
+	Secret(name string) ([]byte, error)
+	Host(key string) ([]byte, error)
+}
+
+// Join returns the bytes that t stands for. Its errors never quote a value.
+func (t Text) Join(r Resolver) ([]byte, error) {
+	var out []byte
+	for _, p := range t {
+		b, err := p.resolve(r)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, b...)
+	}
+	return out, nil
+}
+
+func (p Piece) resolve(r Resolver) ([]byte, error) {
+	switch {
+	case p.Secret != "":
+		return r.Secret(p.Secret)
+	case p.Host != "":
+		return r.Host(p.Host)
+	case p.Func != "":
+		apply, ok := funcs[p.Func]
+		if !ok {
+			return nil, fmt.Errorf("this build does not know the function %q; upgrade it", p.Func)
+		}
+		arg, err := p.Arg.Join(r)
+		if err != nil {
+			return nil, err
+		}
+		return apply(arg)
+	default:
+		return p.Literal, nil
+	}
+}
+
+// HasSecret reports whether any part of t comes from a secret.
+func (t Text) HasSecret() bool {
+	for _, p := range t {
+		if p.Secret != "" || p.Arg.HasSecret() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,50 @@
+package schema
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Names become etcd keys, folders and status contexts. They are lower case
+// because macOS folders and GitHub contexts ignore case.
+var (
+	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+	hostPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+)
+
+// CheckName reports whether name may name an env, an IDC or an app; kind says
+// which, for the error.
+func CheckName(kind, name string) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%q cannot name an %s; use up to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name, kind)
+	}
+	return nil
+}
+
+// CheckHost reports whether name may name a host.
+func CheckHost(name string) error {
+	if !hostPattern.MatchString(name) {
+		return fmt.Errorf("%q cannot name a host; use up to 253 letters, digits, '.', '_' and '-', starting with a letter or digit", name)
+	}
+	return nil
+}
+
+// CheckFileName reports whether an app may have a file of this name, which is
+// relative to the app's folder on a host.
+func CheckFileName(name string) error {
+	if !fs.ValidPath(name) || name == "." || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, `\`) {
+		return fmt.Errorf("%q cannot name a file; use a relative path with '/' and no \".\" or \"..\" parts", name)
+	}
+	first, _, _ := strings.Cut(name, "/")
+	switch first {
+	case ".version", ".env_vars", ".args", ".remote.json", ".token":
+		return fmt.Errorf("the agent writes %q itself; choose another name", first)
+	}
+	if strings.HasPrefix(first, "..") {
+		return fmt.Errorf("%q starts with \"..\", which the agent keeps for its own folders; choose another name", name)
+	}
+	return nil
+}

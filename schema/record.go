@@ -1,0 +1,58 @@
+// Package schema is what Resound's parts agree on: targets, bundles, heads,
+// echoes and verdicts, and how each is stored.
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Format is the version of every stored record. Adding an optional field keeps
+// it; a change that an older build would misread raises it.
+const Format = 1
+
+// ErrNewerFormat marks a record that a later release wrote. Unlike a damaged
+// one, it must not be replaced.
+var ErrNewerFormat = errors.New("written by a newer release; upgrade this program")
+
+// A Record has one encoding, used in etcd, on disk and on the wire alike.
+type Record interface {
+	Bundle | Stack | Head | Echo | Verdict
+	Validate() error
+}
+
+type envelope[R Record] struct {
+	Format int `json:"format"`
+	Record R   `json:"record"`
+}
+
+// Encode returns the stored form of r. Equal records give equal bytes.
+func Encode[R Record](r R) []byte {
+	b, err := json.Marshal(envelope[R]{Format, r})
+	if err != nil {
+		panic(err) // records hold nothing that JSON can refuse
+	}
+	return b
+}
+
+// Decode parses and validates what Encode wrote.
+func Decode[R Record](b []byte) (R, error) {
+	var e envelope[R]
+	var none R
+	// Unmarshal carries on past a field of the wrong type, so a newer record
+	// still tells its format.
+	err := json.Unmarshal(b, &e)
+	switch {
+	case e.Format > Format:
+		return none, fmt.Errorf("%T has format %d: %w", none, e.Format, ErrNewerFormat)
+	case err != nil:
+		return none, fmt.Errorf("decode %T: %w", none, err)
+	case e.Format < 1:
+		return none, fmt.Errorf("decode %T: no format version", none)
+	}
+	if err := e.Record.Validate(); err != nil {
+		return none, fmt.Errorf("decode %T: %w", none, err)
+	}
+	return e.Record, nil
+}

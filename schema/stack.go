@@ -1,0 +1,88 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"slices"
+)
+
+// A Serial orders the heads of one app in one target. Each exceeds the one
+// before, every echoed one and the clock in milliseconds, so the order outlives
+// a wiped or restored etcd, which etcd's revisions do not.
+type Serial uint64
+
+// A Stack is the part of a head that agents watch: which hosts get which bundle.
+type Stack struct {
+	App string `json:"app"`
+	// An agent never applies a stack with a lower serial than one it has applied.
+	Serial Serial `json:"serial"`
+	// Stable is for the hosts that no layer holds.
+	Stable Release `json:"stable"`
+	// Layers run from bottom to top, and their cut-offs fall.
+	Layers []Layer `json:"layers,omitempty"`
+	// Retired means that git no longer has the app here. Hosts keep their files.
+	Retired bool `json:"retired,omitempty"`
+}
+
+// A Release is a bundle's place in a stack.
+type Release struct {
+	Digest  Digest  `json:"digest"`
+	Version Version `json:"version"`
+	Commit  Commit  `json:"commit"`
+	// Assigned is the serial at which this bundle last became the wanted one.
+	// An echo counts only if it is no older, so a host that already runs the
+	// bundle reads it back and echoes again when Assigned rises. That is also
+	// the only thing that makes a host try again what it has refused.
+	Assigned Serial `json:"assigned"`
+}
+
+// A Layer gives its bundle to the hosts whose rank is at most Cutoff.
+type Layer struct {
+	Release
+	Cutoff Rank `json:"cutoff,string"`
+	// A failed layer holds only the hosts that already run it.
+	Failed bool `json:"failed,omitempty"`
+}
+
+// A Rank is a host's place in the stable order in which an app rolls out.
+type Rank uint64
+
+// AllHosts is the cut-off that covers every host, present and future.
+const AllHosts Rank = math.MaxUint64
+
+// RankOf mixes in the app, so that one host is not the canary of everything.
+func RankOf(app, host string) Rank {
+	sum := sha256.Sum256([]byte(app + "/" + host))
+	return Rank(binary.BigEndian.Uint64(sum[:]))
+}
+
+// For returns the release that host should run, given what it runs now.
+func (s Stack) For(host string, running Digest) Release {
+	rank := RankOf(s.App, host)
+	for _, l := range slices.Backward(s.Layers) {
+		if rank <= l.Cutoff && (!l.Failed || l.Digest == running) {
+			return l.Release
+		}
+	}
+	return s.Stable
+}
+
+// Releases lists the stack from the stable release up.
+func (s Stack) Releases() []Release {
+	all := []Release{s.Stable}
+	for _, l := range s.Layers {
+		all = append(all, l.Release)
+	}
+	return all
+}
+
+// Validate checks what becomes part of a key or a file name.
+func (s Stack) Validate() error {
+	for _, r := range s.Releases() {
+		if err := r.Digest.Validate(); err != nil {
+			return err
+		}
+	}
+	return CheckName("app", s.App)
+}

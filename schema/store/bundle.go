@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/resound/resound/schema"
+)
+
+// etcd refuses a request above 1.5 MiB.
+const chunkBytes = 1 << 20
+
+func chunkKey(t schema.Target, app string, d schema.Digest, n int) string {
+	return fmt.Sprintf("%s%04d", bundlePrefix(t, app, d), n)
+}
+
+// PutBundle stores an encoded bundle under its digest.
+func (s *Store) PutBundle(ctx context.Context, t schema.Target, app string, encoded []byte) error {
+	d := schema.DigestOf(encoded)
+	// Chunk 0 goes last: where it exists, the bundle is whole.
+	for n, chunk := range slices.Backward(slices.Collect(slices.Chunk(encoded, chunkBytes))) {
+		if err := s.commit(ctx, clientv3.OpPut(chunkKey(t, app, d, n), string(chunk))); err != nil {
+			return fmt.Errorf("store bundle %.12s of %s: %w", d, app, err)
+		}
+	}
+	return nil
+}
+
+// Bundle returns the encoded bundle with digest d. One that is incomplete or
+// damaged is ErrNotFound.
+func (s *Store) Bundle(ctx context.Context, t schema.Target, app string, d schema.Digest) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
+	defer cancel()
+	resp, err := s.etcd.Get(ctx, bundlePrefix(t, app, d), clientv3.WithPrefix())
+	if err != nil {
+		return nil, fmt.Errorf("read bundle %.12s of %s: %w", d, app, err)
+	}
+	var encoded []byte
+	for _, kv := range resp.Kvs {
+		encoded = append(encoded, kv.Value...)
+	}
+	if schema.DigestOf(encoded) != d {
+		return nil, fmt.Errorf("bundle %.12s of %s: %w", d, app, ErrNotFound)
+	}
+	return encoded, nil
+}

@@ -1,0 +1,65 @@
+// Package embedded runs a one-member etcd inside this process. It stands apart
+// from package store so that agents link no etcd server.
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+
+	"github.com/resound/resound/schema/trust"
+)
+
+// Etcd is a running member.
+type Etcd struct {
+	etcd   *embed.Etcd
+	scheme string
+}
+
+// Start serves clients on addr from the data folder dir, and returns once the
+// member is ready. Port 0 picks a free port.
+func Start(ctx context.Context, dir, addr string, files trust.Files) (*Etcd, error) {
+	cfg := embed.NewConfig()
+	cfg.Dir = dir
+	client := url.URL{Scheme: "http", Host: addr}
+	if !files.Insecure {
+		client.Scheme = "https"
+		cfg.ClientTLSInfo = transport.TLSInfo{CertFile: files.Cert, KeyFile: files.Key, TrustedCAFile: files.CA, ClientCertAuth: true}
+	}
+	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = []url.URL{client}, []url.URL{client}
+	cfg.ListenPeerUrls = nil // there are no peers, so open no port for them
+	cfg.EnableGRPCGateway = false
+	// A lone member elects itself after one timeout, which is its start-up time.
+	cfg.TickMs, cfg.ElectionMs = 20, 200
+	// Off by default, which fills the quota in the end.
+	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, time.Hour.String()
+	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+
+	etcd, err := embed.StartEtcd(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("start etcd on %s: %w", addr, err)
+	}
+	select {
+	case <-etcd.Server.ReadyNotify():
+		return &Etcd{etcd, client.Scheme}, nil
+	case err = <-etcd.Err():
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	etcd.Close()
+	return nil, fmt.Errorf("start etcd on %s: %w", addr, err)
+}
+
+// Addr is the host and port that the member listens on.
+func (e *Etcd) Addr() string { return e.etcd.Clients[0].Addr().String() }
+
+// URL is the endpoint for clients.
+func (e *Etcd) URL() string { return e.scheme + "://" + e.Addr() }
+
+// Close stops the member.
+func (e *Etcd) Close() { e.etcd.Close() }

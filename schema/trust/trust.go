@@ -1,0 +1,55 @@
+// Package trust builds the mutual TLS settings of every link.
+package trust
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// Files names a program's PEM files. Plaintext is never a default: either all
+// three are set, or Insecure is.
+type Files struct {
+	CA, Cert, Key string
+	Insecure      bool
+}
+
+// Validate reports a combination that cannot be meant.
+func (f Files) Validate() error {
+	some, all := f.CA != "" || f.Cert != "" || f.Key != "", f.CA != "" && f.Cert != "" && f.Key != ""
+	switch {
+	case f.Insecure && some:
+		return errors.New("--insecure cannot be combined with --tls-ca, --tls-cert or --tls-key")
+	case !f.Insecure && !all:
+		return errors.New("give --tls-ca, --tls-cert and --tls-key, or --insecure for plaintext")
+	}
+	return nil
+}
+
+// TLS returns the settings for both ends of a link, or nil for plaintext.
+func (f Files) TLS() (*tls.Config, error) {
+	if err := f.Validate(); err != nil || f.Insecure {
+		return nil, err
+	}
+	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
+	if err != nil {
+		return nil, fmt.Errorf("load %s and %s: %w", f.Cert, f.Key, err)
+	}
+	pem, err := os.ReadFile(f.CA)
+	if err != nil {
+		return nil, fmt.Errorf("load the CA: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
+	}
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS12,
+		Certificates: []tls.Certificate{pair},
+		RootCAs:      pool,
+		ClientCAs:    pool,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+	}, nil
+}
