@@ -7,6 +7,16 @@ import "time"
 type Policy struct {
 	// Confirm is the level of echo that counts.
 	Confirm Level `json:"confirm"`
+	// Steps are the sizes of the growing cohort. All hosts follow the last.
+	Steps []Amount `json:"steps,omitempty"`
+	// Batch bounds the hosts that change at once; 0 is no bound.
+	Batch int `json:"batch,omitempty"`
+	// Bake is how long a step's hosts stay healthy before the next step.
+	Bake time.Duration `json:"bake,omitempty"`
+	// Tolerate is how many of a step's hosts may fail or stay silent.
+	Tolerate Amount `json:"tolerate,omitzero"`
+	// Halt leaves hosts where they are after a failure, instead of rolling back.
+	Halt bool `json:"halt,omitempty"`
 	// Timeout is how long a rollout may go without progress before it is an error.
 	Timeout time.Duration `json:"timeout"`
 	// MinHosts is how many hosts a target needs for a release to count.
@@ -17,3 +27,21 @@ type Policy struct {
 func DefaultPolicy() Policy {
 	return Policy{Confirm: Written, Timeout: 10 * time.Minute, MinHosts: 1}
 }
+
+// An Amount is a number of hosts, or a share of them.
+type Amount struct {
+	Hosts int `json:"hosts,omitempty"`
+	// PerMillion keeps "0.1%" exact.
+	PerMillion int `json:"per_million,omitempty"`
+}
+
+const million = 1_000_000
+
+// Floor is the amount out of n hosts, rounded down.
+func (a Amount) Floor(n int) int { return min(n, a.Hosts+n*a.PerMillion/million) }
+
+// Ceil is the amount out of n hosts, rounded up.
+func (a Amount) Ceil(n int) int { return min(n, a.Hosts+(n*a.PerMillion+million-1)/million) }
+
+// All reports whether the amount covers any number of hosts.
+func (a Amount) All() bool { return a.PerMillion >= million }

@@ -30,6 +30,8 @@ type Release struct {
 	Digest  Digest  `json:"digest"`
 	Version Version `json:"version"`
 	Commit  Commit  `json:"commit"`
+	// Confirm is the level of echo that counts for this bundle.
+	Confirm Level `json:"confirm"`
 	// Assigned is the serial at which this bundle last became the wanted one.
 	// An echo counts only if it is no older, so a host that already runs the
 	// bundle reads it back and echoes again when Assigned rises. That is also
@@ -41,8 +43,11 @@ type Release struct {
 type Layer struct {
 	Release
 	Cutoff Rank `json:"cutoff,string"`
-	// A failed layer holds only the hosts that already run it.
-	Failed bool `json:"failed,omitempty"`
+	// A closed layer has failed or is no longer wanted. It holds only the hosts
+	// that already run it.
+	Closed bool `json:"closed,omitempty"`
+	// Draining marks a closed layer whose cut-off is being lowered.
+	Draining bool `json:"draining,omitempty"`
 }
 
 // A Rank is a host's place in the stable order in which an app rolls out.
@@ -61,7 +66,17 @@ func RankOf(app, host string) Rank {
 func (s Stack) For(host string, running Digest) Release {
 	rank := RankOf(s.App, host)
 	for _, l := range slices.Backward(s.Layers) {
-		if rank <= l.Cutoff && (!l.Failed || l.Digest == running) {
+		if rank <= l.Cutoff && (!l.Closed || l.Digest == running) {
+			return l.Release
+		}
+	}
+	return s.Stable
+}
+
+// Top returns the newest release that is not closed.
+func (s Stack) Top() Release {
+	for _, l := range slices.Backward(s.Layers) {
+		if !l.Closed {
 			return l.Release
 		}
 	}

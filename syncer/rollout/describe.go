@@ -1,0 +1,76 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/resound/resound/schema"
+)
+
+// A Tally is how many hosts confirmed, and the lowest level among them.
+type Tally struct {
+	Confirmed, Hosts int
+	Level            schema.Level
+}
+
+// Add sums two tallies.
+func (t Tally) Add(u Tally) Tally {
+	if t.Hosts == 0 || u.Hosts > 0 && t.Level.Reaches(u.Level) {
+		t.Level = u.Level
+	}
+	return Tally{t.Confirmed + u.Confirmed, t.Hosts + u.Hosts, t.Level}
+}
+
+func (t Tally) String() string { return fmt.Sprintf("%d/%d hosts %s", t.Confirmed, t.Hosts, words(t.Level)) }
+
+func words(l schema.Level) string { return strings.ReplaceAll(string(l), "_", " ") }
+
+func success(t Tally) Verdict { return Verdict{State: schema.Success, Detail: t.String(), Tally: t} }
+
+// list keeps a description short enough for a commit status.
+func list(names []string) string {
+	const most = 3
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func describeFailure(failed []host) string {
+	first := slices.MinFunc(failed, func(a, b host) int { return cmp.Compare(a.name, b.name) }).echo
+	text := fmt.Sprintf("%s failed on %s", cmp.Or(first.Stage, "release"), list(names(failed)))
+	if first.Reason != "" {
+		text += ": " + first.Reason
+	}
+	return text
+}
+
+// withOutcome puts the outcome before the reason, which is the part that a
+// forge's length limit cuts.
+func withOutcome(failure, outcome string) string {
+	what, why, ok := strings.Cut(failure, ": ")
+	if !ok {
+		return what + "; " + outcome
+	}
+	return fmt.Sprintf("%s; %s (%s)", what, outcome, why)
+}
+
+// describeSilence tells hosts that said nothing from those that stopped short.
+func describeSilence(silent []host, r schema.Release) string {
+	mute := slices.DeleteFunc(slices.Clone(silent), func(h host) bool {
+		return h.echo.Digest == r.Digest && h.echo.Serial >= r.Assigned
+	})
+	if len(mute) > 0 {
+		return "no echo from " + list(names(mute))
+	}
+	return fmt.Sprintf("not %s on %s", words(r.Confirm), list(names(silent)))
+}
+
+func describeShortage(have, need int) string {
+	if have == 0 {
+		return "no hosts"
+	}
+	return fmt.Sprintf("only %d of the %d hosts that min_hosts asks for", have, need)
+}

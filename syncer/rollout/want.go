@@ -1,0 +1,105 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/resound/resound/schema"
+)
+
+// restartFrom gives every host the wanted bundle at once, as there is nothing
+// else to give them.
+func (p *planner) restartFrom(w *Wanted) {
+	p.head.Stack = schema.Stack{App: p.App, Stable: p.release(w)}
+	p.head.Wave = nil
+	p.begin(w)
+}
+
+// want turns the head to git's bundle.
+func (p *planner) want(w *Wanted) {
+	h := &p.head
+	h.Policy = w.Policy
+	if w.Digest == h.Wanted {
+		return
+	}
+	h.Retired = false
+	if p.refusal(w.Digest) != nil {
+		p.supersede()
+		h.Wanted, h.Rollout = w.Digest, nil
+		return
+	}
+
+	at := slices.IndexFunc(h.Releases(), func(r schema.Release) bool { return r.Digest == w.Digest })
+	switch {
+	case at < 0:
+		p.promoteProven()
+		h.Layers = append(h.Layers, schema.Layer{Release: p.release(w)})
+		at = len(h.Layers)
+	case at == 0:
+		h.Stable = p.release(w)
+	default:
+		h.Layers[at-1] = schema.Layer{Release: p.release(w), Cutoff: h.Layers[at-1].Cutoff}
+	}
+	// Layers above the wanted one go, and so do those that a failure halted.
+	for i, l := range h.Layers {
+		if i >= at || l.Closed {
+			p.withdraw(i)
+		}
+	}
+	p.begin(w)
+}
+
+// promoteProven makes the top layer stable if it reached every host and lacks
+// only some echoes. One dead host must not turn a later rollback into a jump
+// over all the releases since it died.
+func (p *planner) promoteProven() {
+	h := &p.head
+	if len(h.Layers) == 0 {
+		return
+	}
+	top := h.Layers[len(h.Layers)-1]
+	c := countOf(top.Release, p.roster())
+	if !top.Closed && top.Cutoff == schema.AllHosts && len(c.confirmed) > len(c.silent) && len(c.failed) == 0 {
+		h.Stable, h.Layers = top.Release, nil
+	}
+}
+
+func (p *planner) release(w *Wanted) schema.Release {
+	return schema.Release{Digest: w.Digest, Version: w.Version, Commit: w.Commit, Confirm: w.Policy.Confirm, Assigned: p.serial}
+}
+
+func (p *planner) begin(w *Wanted) {
+	h := &p.head
+	p.supersede()
+	p.upload = true
+	h.Wanted, h.Policy = w.Digest, w.Policy
+	h.Rollout = &schema.Rollout{Hosts: names(p.roster()), Moved: p.Now}
+	h.History = slices.Insert(h.History, 0, schema.Entry{
+		Commit: w.Commit, Digest: w.Digest, Version: w.Version, Who: w.Who, When: p.Now, Outcome: schema.Rolling,
+	})
+	h.History = h.History[:min(len(h.History), schema.MaxHistory)]
+}
+
+func (p *planner) retire() Verdict {
+	if h := &p.head; h.Serial != 0 {
+		p.supersede()
+		h.Retired, h.Wanted, h.Rollout, h.Wave = true, "", nil, nil
+	}
+	return retired
+}
+
+var retired = Verdict{State: schema.Success, Detail: "retired; hosts keep its files"}
+
+func (p *planner) supersede() {
+	for i, e := range p.head.History {
+		if e.Outcome == schema.Rolling {
+			p.head.History[i].Outcome = schema.Superseded
+		}
+	}
+}
+
+// record sets the outcome of the newest release of d.
+func (p *planner) record(d schema.Digest, outcome schema.Outcome) {
+	if i := slices.IndexFunc(p.head.History, func(e schema.Entry) bool { return e.Digest == d }); i >= 0 {
+		p.head.History[i].Outcome = outcome
+	}
+}
