@@ -1,0 +1,164 @@
+// Package forgetest is a fake GitHub for commit statuses. It refuses what the
+// real one refuses, including what GitHub's OpenAPI description leaves out.
+package forgetest
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/schema"
+)
+
+// A Forge has one repository, in which every well-formed commit exists.
+type Forge struct {
+	// URL is the root of the API, and Repo is OWNER/NAME.
+	URL, Repo, Token string
+
+	mux *http.ServeMux
+
+	mu       sync.Mutex
+	posts    []Post
+	faults   []Fault
+	calls    int
+	rejected int
+}
+
+// A Post is a status that was accepted.
+type Post struct {
+	schema.Status
+	Commit schema.Commit
+	Link   string
+	At     time.Time
+}
+
+// A Fault is a wrong answer.
+type Fault struct {
+	// Code is the HTTP status. Zero drops the connection.
+	Code    int
+	Header  map[string]string
+	Message string
+	// Applied lets the call take effect first, as when an answer is lost.
+	Applied bool
+}
+
+// New serves a Forge on loopback until the test ends.
+func New(t testing.TB) *Forge {
+	t.Helper()
+	f := InMemory()
+	server := httptest.NewServer(f)
+	t.Cleanup(server.Close)
+	f.URL = server.URL
+	return f
+}
+
+// InMemory returns a Forge that is reached only as an http.RoundTripper, and so
+// works on the fake clock of testing/synctest.
+func InMemory() *Forge {
+	f := &Forge{URL: "http://forge.invalid", Repo: "acme/config", Token: "forgetest-token-0123456789", mux: http.NewServeMux()}
+	f.mux.HandleFunc("POST /repos/"+f.Repo+"/statuses/{commit}", f.createStatus)
+	f.mux.HandleFunc("GET /repos/"+f.Repo+"/commits/{commit}/status", f.combinedStatus)
+	return f
+}
+
+// TokenFunc gives Token in the form that clients ask for.
+func (f *Forge) TokenFunc(context.Context) (string, error) { return f.Token, nil }
+
+// Posts returns every accepted status, oldest first.
+func (f *Forge) Posts() []Post {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.posts)
+}
+
+// Statuses returns what commit shows, by context in lower case.
+func (f *Forge) Statuses(commit schema.Commit) map[string]schema.Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.latest(commit)
+}
+
+func (f *Forge) latest(commit schema.Commit) map[string]schema.Status {
+	statuses := map[string]schema.Status{}
+	for _, p := range f.posts {
+		if p.Commit == commit {
+			statuses[strings.ToLower(p.Context)] = p.Status
+		}
+	}
+	return statuses
+}
+
+// Calls counts all requests.
+func (f *Forge) Calls() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.calls
+}
+
+// Rejected counts the posts that were invalid or over a limit, faults aside.
+func (f *Forge) Rejected() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.rejected
+}
+
+// Fail answers the next n calls with fault, in place of any faults still due.
+func (f *Forge) Fail(n int, fault Fault) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.faults = slices.Repeat([]Fault{fault}, n)
+}
+
+func (f *Forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !f.serve(w, r) {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// RoundTrip serves r without a network.
+func (f *Forge) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	if !f.serve(w, r.Clone(r.Context())) {
+		return nil, http.ErrAbortHandler
+	}
+	resp := w.Result()
+	resp.Request = r
+	return resp, nil
+}
+
+// serve returns false to drop the connection.
+func (f *Forge) serve(w http.ResponseWriter, r *http.Request) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls++
+	if len(f.faults) == 0 {
+		f.route(w, r)
+		return true
+	}
+	fault := f.faults[0]
+	f.faults = f.faults[1:]
+	if fault.Applied {
+		f.route(httptest.NewRecorder(), r)
+	}
+	if fault.Code == 0 {
+		return false
+	}
+	for name, value := range fault.Header {
+		w.Header().Set(name, value)
+	}
+	reply(w, fault.Code, message{fault.Message})
+	return true
+}
+
+func (f *Forge) route(w http.ResponseWriter, r *http.Request) {
+	if auth := r.Header.Get("Authorization"); auth != "Bearer "+f.Token && auth != "token "+f.Token {
+		reply(w, http.StatusUnauthorized, message{"Bad credentials"})
+		return
+	}
+	f.mux.ServeHTTP(w, r)
+}

@@ -1,0 +1,101 @@
+package forgetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/resound/resound/schema"
+)
+
+type message struct {
+	Message string `json:"message"`
+}
+
+func reply[T any](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // the client may have gone
+}
+
+func (f *Forge) createStatus(w http.ResponseWriter, r *http.Request) {
+	var body struct {
+		schema.Status
+		Link string `json:"target_url"`
+	}
+	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+		f.rejected++
+		reply(w, http.StatusBadRequest, message{"Problems parsing JSON"})
+		return
+	}
+	body.Context = cmp.Or(body.Context, "default")
+	post := Post{Status: body.Status, Commit: schema.Commit(r.PathValue("commit")), Link: body.Link, At: time.Now()}
+	if wait := max(f.overLimit(80, time.Minute), f.overLimit(500, time.Hour)); wait > 0 {
+		f.rejected++
+		w.Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
+		reply(w, http.StatusForbidden, message{"You have exceeded a secondary rate limit"})
+		return
+	}
+	if reason := f.invalid(post); reason != "" {
+		f.rejected++
+		reply(w, http.StatusUnprocessableEntity, message{"Validation Failed: " + reason})
+		return
+	}
+	f.posts = append(f.posts, post)
+	reply(w, http.StatusCreated, body)
+}
+
+// overLimit is positive while the window holds n posts.
+func (f *Forge) overLimit(n int, window time.Duration) time.Duration {
+	if len(f.posts) < n {
+		return 0
+	}
+	return time.Until(f.posts[len(f.posts)-n].At.Add(window))
+}
+
+func (f *Forge) invalid(p Post) string {
+	earlier := 0
+	for _, q := range f.posts {
+		if q.Commit == p.Commit && strings.EqualFold(q.Context, p.Context) {
+			earlier++
+		}
+	}
+	switch {
+	case p.Commit.Validate() != nil:
+		return "no commit found for SHA"
+	case !slices.Contains([]schema.State{schema.Pending, schema.Success, schema.Failure, schema.Error}, p.State):
+		return "state is not included in the list"
+	case utf8.RuneCountInString(p.Description) > 140:
+		return "description is too long"
+	case strings.ContainsFunc(p.Description, func(r rune) bool { return utf8.RuneLen(r) == 4 }):
+		return "description doesn't accept 4-byte Unicode"
+	case utf8.RuneCountInString(p.Context) > 255:
+		return "context is too long"
+	case p.Link != "" && !strings.HasPrefix(p.Link, "http://") && !strings.HasPrefix(p.Link, "https://"):
+		return "target_url must use http(s) scheme"
+	case earlier >= 1000:
+		return "this SHA and context has reached the maximum number of statuses"
+	}
+	return ""
+}
+
+func (f *Forge) combinedStatus(w http.ResponseWriter, r *http.Request) {
+	all := slices.SortedFunc(maps.Values(f.latest(schema.Commit(r.PathValue("commit")))),
+		func(a, b schema.Status) int { return cmp.Compare(a.Context, b.Context) })
+	size, _ := strconv.Atoi(r.FormValue("per_page"))
+	page, _ := strconv.Atoi(r.FormValue("page"))
+	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
+	if page*size < len(all) {
+		w.Header().Set("Link", fmt.Sprintf(`<%s%s?per_page=%d&page=%d>; rel="next"`, f.URL, r.URL.Path, size, page+1))
+	}
+	reply(w, http.StatusOK, struct {
+		Statuses []schema.Status `json:"statuses"`
+	}{all[min((page-1)*size, len(all)):min(page*size, len(all))]})
+}

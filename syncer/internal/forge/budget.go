@@ -1,0 +1,61 @@
+package forge
+
+import (
+	"slices"
+	"time"
+)
+
+// A rank says how much a post matters. Lower ranks give way first.
+type rank int
+
+const (
+	progress      rank = iota // a pending status with a new description
+	targetPending             // the first of a context
+	wholePending
+	targetResult // of a context that the forge does not show; may be dropped
+	ending       // replaces what the forge shows for a target
+	verdict      // the final status of the whole commit
+)
+
+// GitHub allows 80 posts a minute and 500 an hour. Each rank may post only
+// while fewer than this many were made, which keeps the rest for those above.
+var ceilings = [...]struct{ minute, hour int }{
+	progress:      {40, 200},
+	targetPending: {50, 260},
+	wholePending:  {55, 300},
+	targetResult:  {65, 360},
+	ending:        {70, 440},
+	verdict:       {78, 495},
+}
+
+// A budget remembers the posts of the last hour. A nil one has no limits.
+type budget struct {
+	posts []time.Time // oldest first
+}
+
+func (b *budget) spend(now time.Time) {
+	if b != nil {
+		b.posts = append(slices.DeleteFunc(b.posts, func(t time.Time) bool { return now.Sub(t) > time.Hour }), now)
+	}
+}
+
+// opens returns when a post of rank r fits the minute, and when the hour.
+// promised counts the pendings on the forge, each of which needs one more post.
+func (b *budget) opens(r rank, promised int) (minute, hour time.Time) {
+	if b == nil {
+		return minute, hour
+	}
+	limit := ceilings[r]
+	if r < ending {
+		limit.hour = max(limit.hour-promised, 1)
+	}
+	return b.below(limit.minute, time.Minute), b.below(limit.hour, time.Hour)
+}
+
+// below returns the time from which the window holds fewer than n posts.
+func (b *budget) below(n int, window time.Duration) time.Time {
+	if len(b.posts) < n {
+		return time.Time{}
+	}
+	return b.posts[len(b.posts)-n].Add(window)
+}

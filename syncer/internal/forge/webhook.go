@@ -1,0 +1,72 @@
+package forge
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/google/go-github/v60/github"
+)
+
+// GitHub sends nothing larger.
+const maxDelivery = 25 << 20
+
+// Webhook takes deliveries from GitHub and Gitea that are signed with secret,
+// and none if that is empty. A push calls hint, which must not block. Nothing
+// in a push is believed: deliveries get lost, repeated and reordered, so git is
+// asked what happened.
+func Webhook(secret []byte, hint func()) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if code, reason := verify(w, r, secret); code != http.StatusOK {
+			http.Error(w, reason, code)
+			return
+		}
+		if github.WebHookType(r) == "push" {
+			hint()
+		}
+		w.WriteHeader(http.StatusNoContent)
+	})
+}
+
+// verify stands in for github.ValidatePayload, which passes unsigned deliveries
+// when the secret is empty, falls back to SHA-1 and reads without bound.
+func verify(w http.ResponseWriter, r *http.Request, secret []byte) (code int, reason string) {
+	const tooLarge = "the delivery is larger than 25 MiB"
+	signature := r.Header.Get(github.SHA256SignatureHeader)
+	switch {
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		return http.StatusMethodNotAllowed, "webhooks are sent with POST"
+	case len(secret) == 0:
+		return http.StatusForbidden, "webhooks are off, because the syncer has no webhook secret"
+	case !strings.HasPrefix(signature, "sha256="):
+		return http.StatusUnauthorized, "the delivery has no SHA-256 signature; give the webhook a secret"
+	case r.ContentLength > maxDelivery:
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDelivery))
+	if over := new(http.MaxBytesError); errors.As(err, &over) {
+		return http.StatusRequestEntityTooLarge, tooLarge
+	}
+	if err != nil {
+		return http.StatusBadRequest, "the delivery was cut short"
+	}
+	// Of a form, GitHub signs the body, and Gitea the JSON inside.
+	if github.ValidateSignature(signature, body, secret) != nil &&
+		github.ValidateSignature(signature, payload(r, body), secret) != nil {
+		return http.StatusUnauthorized, "the signature does not match; check the webhook's secret"
+	}
+	return http.StatusOK, ""
+}
+
+// payload returns the JSON of a delivery.
+func payload(r *http.Request, body []byte) []byte {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/x-www-form-urlencoded" {
+		return body
+	}
+	form, _ := url.ParseQuery(string(body))
+	return []byte(form.Get("payload"))
+}
