@@ -1,0 +1,158 @@
+// Package echo carries a host's echoes to a proxy. Only the latest echo of each
+// app matters, so nothing queues up and nobody waits.
+package echo
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/api"
+)
+
+const (
+	// The pause after every proxy has failed.
+	roundPause = 250 * time.Millisecond
+	// A stream that lasted this long worked, so its end is worth a new log line.
+	steady = time.Minute
+)
+
+// A Sender holds the latest echo of each app.
+type Sender struct {
+	target  schema.Target
+	proxies []*grpc.ClientConn
+	log     *slog.Logger
+	wake    chan struct{}
+
+	mu     sync.Mutex
+	latest map[string][]byte
+	unsent map[string]bool
+}
+
+// Dial returns at once; no proxy need be up. Run closes the connections.
+func Dial(target schema.Target, proxies []string, config *tls.Config, log *slog.Logger) (*Sender, error) {
+	s := &Sender{target: target, log: log, wake: make(chan struct{}, 1), latest: map[string][]byte{}, unsent: map[string]bool{}}
+	for _, addr := range proxies {
+		conn, err := api.Dial(addr, config)
+		if err != nil {
+			s.close()
+			return nil, fmt.Errorf("proxy %s: %w", addr, err)
+		}
+		s.proxies = append(s.proxies, conn)
+	}
+	return s, nil
+}
+
+func (s *Sender) close() {
+	for _, conn := range s.proxies {
+		_ = conn.Close() // fails only when closed twice
+	}
+}
+
+// Send replaces the app's echo. It never blocks.
+func (s *Sender) Send(e schema.Echo) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest[e.App], s.unsent[e.App] = schema.Encode(e), true
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// take returns the echoes that the current stream has yet to carry.
+func (s *Sender) take(newStream bool) *api.EchoRequest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	req := &api.EchoRequest{Target: s.target.String()}
+	for app, encoded := range s.latest {
+		if newStream || s.unsent[app] {
+			req.Echoes = append(req.Echoes, encoded)
+		}
+	}
+	clear(s.unsent)
+	return req
+}
+
+// Run stays with one proxy for as long as that works and then takes the next,
+// until ctx ends.
+func (s *Sender) Run(ctx context.Context) {
+	defer s.close()
+	warned := make([]bool, len(s.proxies))
+	for {
+		for i, conn := range s.proxies {
+			began := time.Now()
+			err := s.stream(ctx, api.NewProxyClient(conn))
+			if ctx.Err() != nil {
+				return
+			}
+			if !warned[i] || time.Since(began) > steady {
+				s.log.Warn("cannot echo; will keep trying", "proxy", conn.Target(), "error", err)
+			}
+			warned[i] = true
+		}
+		select {
+		case <-time.After(roundPause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// How long a proxy may take to show that it is alive.
+const patience = 3 * time.Second
+
+var errHung = errors.New("the proxy does not answer")
+
+// stream sends every echo, since the last stream may have lost any of them, and
+// then each new one. It returns why it stopped.
+func (s *Sender) stream(ctx context.Context, proxy api.ProxyClient) error {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(patience, func() { cancel(errHung) })
+	defer watchdog.Stop()
+
+	stream, err := proxy.Echo(ctx)
+	if err != nil {
+		cancel(err)
+		return context.Cause(ctx)
+	}
+	// The proxy says nothing until it ends the stream.
+	wg.Go(func() { cancel(stream.RecvMsg(new(api.EchoResponse))) })
+	for first := true; ctx.Err() == nil; first = false {
+		watchdog.Reset(patience)
+		if req := s.take(first); len(req.GetEchoes()) > 0 {
+			if stream.Send(req) != nil {
+				<-ctx.Done() // RecvMsg learns the reason
+			} else if err := ping(ctx, proxy); err != nil {
+				cancel(err)
+			}
+		}
+		watchdog.Stop()
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// ping makes a round trip with no echoes. Sending succeeds as long as the
+// kernel has room, so without it a frozen proxy would swallow echoes until the
+// keepalive ran out.
+func ping(ctx context.Context, proxy api.ProxyClient) error {
+	stream, err := proxy.Echo(ctx)
+	if err == nil {
+		_, err = stream.CloseAndRecv()
+	}
+	return err
+}

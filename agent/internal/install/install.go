@@ -1,0 +1,107 @@
+// Package install puts an app's files on disk as one set. An app's folder holds:
+//
+//	NAME -> ..data/NAME     for .version, and each top-level file or folder
+//	..data -> ..set-ID      the one link whose replacement switches the set
+//	..set-ID/               the files, and a ..manifest that lists them
+//	..stage-ID/             a set that is still being written
+//	..displaced-ID/         what someone else had put in the way
+//
+// A change is staged, switched, and then either undone or swept up. After a
+// crash at any point the folder shows one whole set, and installing again
+// finishes the job. Errors name files as the bundle does and quote no content.
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+const (
+	dataLink        = "..data"
+	pendingLink     = "..link"
+	setPrefix       = "..set-"
+	stagePrefix     = "..stage-"
+	displacedPrefix = "..displaced-"
+	versionName     = ".version"
+	folderMode      = 0o755
+)
+
+// An Installer writes below its root, and at the paths that it is allowed.
+type Installer struct {
+	root, state string
+	allowed     []string
+	// claiming is held from finding a path free until a manifest lists it.
+	claiming sync.Mutex
+}
+
+// New creates root if need be. No path may lie in root or in state, whatever
+// is allowed. All arguments are absolute.
+func New(root string, allowed []string, state string) (*Installer, error) {
+	if err := makeFolder(root); err != nil {
+		return nil, fmt.Errorf("create the root folder: %w", err)
+	}
+	return &Installer{root: root, state: state, allowed: allowed}, nil
+}
+
+// A Folder is one app's files. One goroutine uses it.
+type Folder struct {
+	*Installer
+	app, dir string
+}
+
+// Folder returns that of the app with this name, which must be valid.
+func (in *Installer) Folder(app string) *Folder {
+	return &Folder{in, app, filepath.Join(in.root, app)}
+}
+
+func (f *Folder) at(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
+
+// makeFolder is MkdirAll without the umask, which would lock apps out.
+func makeFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, folderMode); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return os.Chmod(dir, folderMode)
+}
+
+// syncFolder takes the result of opening a folder.
+func syncFolder(dir *os.File, err error) error {
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Cause strips the paths from a system call's error. Many are random, and would
+// make every attempt look like a new failure.
+func Cause(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return err
+}
+
+// about says which file err concerns, if there is an error.
+func about(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, Cause(err))
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}

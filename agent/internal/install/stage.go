@@ -1,0 +1,141 @@
+package install
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+// A Change is a set that is on disk in full, though no app can see it yet.
+type Change struct {
+	folder *Folder
+	id     string
+	// before is what the agent had put in place when the change was staged.
+	before, after manifest
+	// replaced and dropped are the paths to write and to remove.
+	replaced, dropped []string
+	// undo holds the inverse of each step taken.
+	undo []func() error
+}
+
+// Stage writes set beside the files in place. All that needs space or
+// permission happens here, and an error leaves nothing behind.
+func (f *Folder) Stage(set Set) (*Change, error) {
+	entries, err := set.entries()
+	if err != nil {
+		return nil, err
+	}
+	c := &Change{folder: f, id: strings.ToLower(rand.Text()[:10]), after: manifestOf(entries)}
+	for _, path := range c.after.Paths {
+		if _, _, err := f.allowing(path); err != nil {
+			return nil, about(path, err)
+		}
+	}
+	if c.before, err = f.owned(); err != nil {
+		return nil, err
+	}
+	if err = c.stageFolder(entries); err == nil {
+		err = c.stagePaths(entries)
+	}
+	if err != nil {
+		_ = c.Undo() // what it cannot remove is hidden, and the next sweep tries again
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Change) stageFolder(entries []entry) (err error) {
+	dir := c.folder.at(stagePrefix + c.id)
+	c.onUndo(func() error { return os.RemoveAll(dir) })
+	if err := makeFolder(dir); err != nil {
+		return about("the app's folder", err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return about("the app's folder", err)
+	}
+	defer func() { err = cmp.Or(err, root.Close()) }()
+	if err := c.folder.claim(c.after, root); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if err := cmp.Or(makeParents(root, e.Name), e.create(root, e.Name)); err != nil {
+			return about(e.Name, err)
+		}
+	}
+	return about("the app's folder", fs.WalkDir(root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || !d.IsDir() {
+			return err
+		}
+		return syncFolder(root.Open(name))
+	}))
+}
+
+func (c *Change) stagePaths(entries []entry) error {
+	f := c.folder
+	for _, e := range entries {
+		if e.Path == "" {
+			continue
+		}
+		if err := f.inAllowed(e.Path, makeParents); err != nil {
+			return err
+		}
+		if err := f.visit(e.Path, func(p place) error { return c.stagePath(p, e) }); err != nil {
+			return err
+		}
+	}
+	for _, path := range c.before.Paths {
+		if slices.Contains(c.after.Paths, path) {
+			continue
+		}
+		if err := f.visit(path, place.remember); err == nil {
+			c.dropped = append(c.dropped, path)
+			c.onUndoAt(path, place.tidy)
+		} else if !outOfReach(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Change) stagePath(p place, e entry) error {
+	ours := slices.Contains(c.before.Paths, e.Path)
+	if ours && e.compare(p.dir, p.name) == nil {
+		return nil
+	}
+	c.replaced = append(c.replaced, e.Path)
+	c.onUndoAt(e.Path, place.tidy)
+	if err := p.stage(e); err != nil {
+		return err
+	}
+	if err := p.remember(); err != nil || ours || e.compare(p.dir, p.name) == nil {
+		return err
+	}
+	kept, err := p.keep()
+	c.onUndoAt(e.Path, func(p place) error { return ignoreMissing(p.dir.Remove(kept)) })
+	return err
+}
+
+func (c *Change) onUndo(step func() error) { c.undo = append(c.undo, step) }
+
+func (c *Change) onUndoAt(path string, step func(place) error) {
+	c.onUndo(func() error { return c.folder.visit(path, step) })
+}
+
+// Undo puts back what was there before Stage, however far Switch got. It is
+// possible until the next [Folder.Sweep].
+func (c *Change) Undo() error {
+	steps := c.undo
+	c.undo = nil
+	for _, step := range slices.Backward(steps) {
+		// Later steps discard the copies that this one needed, so stop here.
+		if err := step(); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

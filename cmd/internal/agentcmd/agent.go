@@ -1,0 +1,115 @@
+// Package agentcmd is the command line of resound-agent.
+package agentcmd
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/resound/resound/agent"
+	"github.com/resound/resound/cmd/internal/cli"
+)
+
+type options struct {
+	agent.Config
+	tls  cli.TLS
+	vars []string
+}
+
+// Root returns the resound-agent command, which runs the daemon.
+func Root() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:   "resound-agent",
+		Short: "Install this host's configuration, and confirm it",
+		Long: `Install this host's configuration, and confirm it.
+
+Every flag can also be set by its variable: --allow-path by RESOUND_ALLOW_PATH.`,
+		Example: `  resound-agent --env prod --idc bj --app orders,nginx \
+    --etcd https://etcd.bj.example:2379 --proxy proxy.bj.example:7400 \
+    --root /etc/resound/apps --state /var/lib/resound --identity /etc/resound/key \
+    --tls-ca ca.pem --tls-cert host.pem --tls-key host.key`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.register(cmd.Flags())
+	cli.FromEnv(cmd.Flags())
+	cli.Require(cmd, "env", "idc", "app", "etcd", "proxy", "root", "state")
+	return cmd
+}
+
+func (o *options) register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Target.Env, "env", "", "`name` of this host's env")
+	flags.StringVar(&o.Target.IDC, "idc", "", "`name` of this host's IDC")
+	flags.StringVar(&o.Host, "host", "", "this host's `name` in statuses (default: the hostname)")
+	flags.StringSliceVar(&o.Apps, "app", nil, "the `apps` to install, separated by commas")
+	flags.StringSliceVar(&o.Etcd, "etcd", nil, "`URLs` of the IDC's etcd, separated by commas")
+	flags.StringSliceVar(&o.Proxies, "proxy", nil, "`addresses` of the IDC's proxies, tried in order")
+	flags.StringVar(&o.Root, "root", "", "`folder` that gets a folder of files for each app")
+	flags.StringVar(&o.State, "state", "", "`folder` for the cache")
+	flags.StringSliceVar(&o.Identities, "identity", nil, "key `file` that opens secrets; may be repeated")
+	flags.StringArrayVar(&o.vars, "var", nil, "`KEY=VALUE` for host.var.KEY; may be repeated")
+	flags.StringSliceVar(&o.AllowPaths, "allow-path", nil, "`folder` in which a file's path may lie; may be repeated")
+	flags.DurationVar(&o.Poll, "poll", agent.DefaultPoll, "how often to read etcd again and check the files")
+	o.tls.Register(flags)
+}
+
+func (o *options) run(cmd *cobra.Command) error {
+	if err := o.complete(); err != nil {
+		return err
+	}
+	o.Log = cli.Logger(cmd)
+	a, err := agent.New(o.Config)
+	if err != nil {
+		return err
+	}
+	return a.Run(cmd.Context())
+}
+
+func (o *options) complete() (err error) {
+	if o.Host == "" {
+		if o.Host, err = os.Hostname(); err != nil {
+			return cli.Usagef("give --host, since the hostname is unknown: %w", err)
+		}
+	}
+	for _, list := range [][]string{o.Apps, o.Etcd, o.Proxies, o.Identities, o.AllowPaths} {
+		for i := range list {
+			list[i] = strings.TrimSpace(list[i])
+		}
+	}
+	if o.Vars, err = parseVars(o.vars); err != nil {
+		return err
+	}
+	switch err := o.Validate(); {
+	case err != nil:
+		return cli.Usagef("%w", err)
+	case len(o.Apps) == 0:
+		return cli.Usagef("--app needs one or more apps")
+	case o.Poll == 0:
+		return cli.Usagef("--poll must be longer than 0")
+	}
+	o.TLS, err = o.tls.Config()
+	return err
+}
+
+// A value is taken as it stands, commas included. RESOUND_VAR cannot be
+// repeated, so there each line is one pair.
+func parseVars(args []string) (map[string]string, error) {
+	if env := os.Getenv("RESOUND_VAR"); len(args) == 1 && args[0] == env {
+		args = strings.FieldsFunc(env, func(r rune) bool { return r == '\n' || r == '\r' })
+	}
+	vars := map[string]string{}
+	for _, pair := range args {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, cli.Usagef("--var takes KEY=VALUE")
+		}
+		if _, twice := vars[key]; twice {
+			return nil, cli.Usagef("--var %q is given twice", key)
+		}
+		vars[key] = value
+	}
+	return vars, nil
+}
