@@ -73,7 +73,9 @@ func New(cfg Config) (*Client, error) {
 func (c *Client) isGitea() bool { return strings.HasSuffix(c.base.Path, "/api/v1/") }
 
 // call makes one request, and returns nil if it worked.
-func (c *Client) call(ctx context.Context, do func(*github.Client) (*github.Response, error)) *failure {
+func (c *Client) call(ctx context.Context, do func(context.Context, *github.Client) (*github.Response, error)) *failure {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	token, err := c.token(ctx)
 	if token = strings.TrimSpace(token); err == nil && token == "" {
 		err = errors.New("it is empty")
@@ -83,9 +85,9 @@ func (c *Client) call(ctx context.Context, do func(*github.Client) (*github.Resp
 	}
 	// A new client each time: go-github keeps one token for good, and after
 	// a limit refuses calls by a clock of its own.
-	api := github.NewClient(&http.Client{Transport: c.transport, Timeout: callTimeout, CheckRedirect: checkRedirect}).WithAuthToken(token)
+	api := github.NewClient(&http.Client{Transport: c.transport, CheckRedirect: checkRedirect}).WithAuthToken(token)
 	api.BaseURL, api.UserAgent = c.base, "resound"
-	resp, err := do(api)
+	resp, err := do(ctx, api)
 	if accepted := new(github.AcceptedError); err == nil || errors.As(err, &accepted) {
 		return nil
 	}
@@ -109,7 +111,7 @@ func (c *Client) createStatus(ctx context.Context, commit schema.Commit, l line)
 	if l.link != "" {
 		status.TargetURL = &l.link
 	}
-	return c.call(ctx, func(api *github.Client) (*github.Response, error) {
+	return c.call(ctx, func(ctx context.Context, api *github.Client) (*github.Response, error) {
 		_, resp, err := api.Repositories.CreateStatus(ctx, c.owner, c.name, string(commit), status)
 		return resp, err
 	})
@@ -119,7 +121,7 @@ func (c *Client) createStatus(ctx context.Context, commit schema.Commit, l line)
 func (c *Client) contexts(ctx context.Context, commit schema.Commit) (map[string]bool, *failure) {
 	found := map[string]bool{}
 	for page := 1; page != 0; {
-		f := c.call(ctx, func(api *github.Client) (*github.Response, error) {
+		f := c.call(ctx, func(ctx context.Context, api *github.Client) (*github.Response, error) {
 			combined, resp, err := api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, string(commit), &github.ListOptions{Page: page, PerPage: pageSize})
 			if page = 0; err != nil {
 				return resp, err
