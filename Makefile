@@ -1,0 +1,37 @@
+# The race detector needs cgo and a C compiler. RACE=-race insists on it; RACE= turns it off.
+RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
+REAL_FILES = $(shell grep -rl --include='*_test.go' '^//go:build real' .)
+GENERATED_SUMS = find . -name '*.pb.go' | sort | xargs cksum
+
+.PHONY: build demo test test-real lint generate
+
+build:
+	go build -o bin/ ./cmd/...
+
+# Stays up until interrupted, unless ONCE=1.
+demo: build
+	ONCE=$(ONCE) examples/demo.sh
+
+# Needs only Go and git.
+test:
+	go test $(RACE) ./...
+
+# TestReal* need the programs that .ci/run installs. CORPUS=DIR adds TestCorpus*,
+# which read other projects' config files from DIR.
+test-real:
+	RESOUND_CORPUS='$(abspath $(CORPUS))' go test $(RACE) -count=1 -tags real \
+		-run '^Test(Real$(if $(CORPUS),|Corpus))' $(sort $(dir $(REAL_FILES)))
+
+lint:
+	golangci-lint run --allow-serial-runners
+	actionlint
+	go mod tidy -diff
+	go -C tools mod tidy -diff
+	@before=$$($(GENERATED_SUMS)) && go generate ./... && [ "$$before" = "$$($(GENERATED_SUMS))" ] || \
+		{ echo 'go generate failed, or changed files that need committing'; exit 1; }
+	@! grep '^func Test' /dev/null $(REAL_FILES) | grep -Ev ':func Test(Real|Corpus|Main\()' || \
+		{ echo 'these tests never run: name them TestReal* or TestCorpus*'; exit 1; }
+
+# Needs buf.
+generate:
+	go generate ./...
