@@ -26,11 +26,16 @@ func (w *worker) report(o outcome, repeat bool) {
 		Digest: o.release.Digest, Level: o.level, Stage: o.stage, Reason: reason(o.err),
 		Running: w.record.Running.Digest, Repaired: w.record.Repaired,
 	}
-	if e == w.sent && e.Serial >= o.release.Assigned && !repeat {
-		return
-	}
+	same := e == w.sent
 	if w.record.Stack != nil {
 		e.Serial = w.record.Stack.Serial
+	}
+	counts := o.release.Assigned
+	if o.level == schema.Unavailable {
+		counts = e.Serial // the syncer must learn that publishing again did not help
+	}
+	if same && w.sent.Serial >= counts && !repeat {
+		return
 	}
 	if e.Digest != w.sent.Digest || e.Reason != w.sent.Reason {
 		switch e.Level {

@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -18,8 +17,9 @@ type Change struct {
 	before, after manifest
 	// replaced and dropped are the paths to write and to remove.
 	replaced, dropped []string
-	// undo holds the inverse of each step taken.
-	undo []func() error
+	// undo holds the inverse of each step of the switch, and discard that of each
+	// step of the staging.
+	undo, discard []func() error
 }
 
 // Stage writes set beside the files in place. All that needs space or
@@ -42,7 +42,7 @@ func (f *Folder) Stage(set Set) (*Change, error) {
 		err = c.stagePaths(entries)
 	}
 	if err != nil {
-		_ = c.Undo() // what it cannot remove is hidden, and the next sweep tries again
+		c.discardStaged()
 		return nil, err
 	}
 	return c, nil
@@ -50,7 +50,10 @@ func (f *Folder) Stage(set Set) (*Change, error) {
 
 func (c *Change) stageFolder(entries []entry) (err error) {
 	dir := c.folder.at(stagePrefix + c.id)
-	c.onUndo(func() error { return os.RemoveAll(dir) })
+	if _, err := os.Lstat(c.folder.dir); err != nil {
+		c.discard = append(c.discard, func() error { return os.Remove(c.folder.dir) })
+	}
+	c.discard = append(c.discard, func() error { return os.RemoveAll(dir) })
 	if err := makeFolder(dir); err != nil {
 		return about("the app's folder", err)
 	}
@@ -94,7 +97,7 @@ func (c *Change) stagePaths(entries []entry) error {
 		}
 		if err := f.visit(path, place.remember); err == nil {
 			c.dropped = append(c.dropped, path)
-			c.onUndoAt(path, place.tidy)
+			c.onDiscardAt(path, place.tidy)
 		} else if !outOfReach(err) {
 			return err
 		}
@@ -108,7 +111,7 @@ func (c *Change) stagePath(p place, e entry) error {
 		return nil
 	}
 	c.replaced = append(c.replaced, e.Path)
-	c.onUndoAt(e.Path, place.tidy)
+	c.onDiscardAt(e.Path, place.tidy)
 	if err := p.stage(e); err != nil {
 		return err
 	}
@@ -116,26 +119,16 @@ func (c *Change) stagePath(p place, e entry) error {
 		return err
 	}
 	kept, err := p.keep()
-	c.onUndoAt(e.Path, func(p place) error { return ignoreMissing(p.dir.Remove(kept)) })
+	c.onDiscardAt(e.Path, func(p place) error { return ignoreMissing(p.dir.Remove(kept)) })
 	return err
 }
 
-func (c *Change) onUndo(step func() error) { c.undo = append(c.undo, step) }
-
-func (c *Change) onUndoAt(path string, step func(place) error) {
-	c.onUndo(func() error { return c.folder.visit(path, step) })
+func (c *Change) onDiscardAt(path string, step func(place) error) {
+	c.discard = append(c.discard, func() error { return c.folder.visit(path, step) })
 }
 
-// Undo puts back what was there before Stage, however far Switch got. It is
-// possible until the next [Folder.Sweep].
-func (c *Change) Undo() error {
-	steps := c.undo
-	c.undo = nil
-	for _, step := range slices.Backward(steps) {
-		// Later steps discard the copies that this one needed, so stop here.
-		if err := step(); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
+func (c *Change) discardStaged() {
+	for _, step := range slices.Backward(c.discard) {
+		_ = step() // what stays is hidden from apps, and the next sweep tries again
 	}
-	return nil
 }

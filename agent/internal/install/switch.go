@@ -9,17 +9,34 @@ import (
 
 // Switch makes the staged set the one that apps see. After an error the caller
 // must call Undo.
-//
-// Paths go first, because they are the likeliest to fail, and so that whoever
-// sees the new .version finds everything else in place.
 func (c *Change) Switch() error {
-	for _, step := range []func() error{c.adopt, c.switchPaths, c.addLinks, c.switchData, c.mendLinks} {
+	for _, step := range c.steps() {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	return about("the app's folder", syncFolder(os.Open(c.folder.dir)))
 }
+
+// Paths go first, because they are the likeliest to fail, and so that whoever
+// sees the new .version finds everything else in place.
+func (c *Change) steps() []func() error {
+	return []func() error{c.adopt, c.switchPaths, c.addLinks, c.switchData, c.mendLinks}
+}
+
+// Undo puts back what was there before Stage, however far Switch got. It may be
+// called once, and only before the next [Folder.Sweep].
+func (c *Change) Undo() error {
+	for _, step := range slices.Backward(c.undo) {
+		if err := ignoreMissing(step()); err != nil {
+			return err // the staged copies may be all that is left of the old files
+		}
+	}
+	c.discardStaged()
+	return nil
+}
+
+func (c *Change) onUndo(step func() error) { c.undo = append(c.undo, step) }
 
 // adopt makes the manifest count: from here on its paths are the agent's.
 func (c *Change) adopt() error {
@@ -41,7 +58,7 @@ func (c *Change) switchPaths() error {
 		if slices.Contains(c.dropped, path) {
 			step = place.remove
 		}
-		c.onUndoAt(path, place.restore)
+		c.onUndo(func() error { return c.folder.visit(path, place.restore) })
 		if err := c.folder.visit(path, step); err != nil {
 			return err
 		}

@@ -1,0 +1,99 @@
+package agent_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+func TestRestartWithEverythingDownRestoresADeletedFile(t *testing.T) {
+	d := newIDC(t)
+	stop := d.start()
+	r := d.ship(d.secret("s3"))
+	stop()
+	d.stopProxy()
+	d.etcd.Stop()
+
+	testkit.Must(t, os.Remove(d.conf()))
+	d.start()
+	d.logs("repaired an edit by hand")
+	d.holds("s3")
+	d.repairs("s3")
+
+	d.etcd.Start()
+	d.startProxy()
+	d.echo("orders", func(e schema.Echo) bool { return e.Running == r.Digest && !e.Repaired.IsZero() })
+}
+
+func TestCutCacheIsFetchedAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		halves      int
+		spareRecord bool
+	}{"all to half": {1, false}, "all to nothing": {0, false}, "bundle to half": {1, true}} {
+		t.Run(name, func(t *testing.T) {
+			d := newIDC(t)
+			stop := d.start()
+			r := d.ship(plain("orders", "good"))
+			stop()
+			set := d.set()
+			d.eachStateFile(func(path string, content []byte) {
+				if !c.spareRecord || filepath.Base(path) != "record" {
+					testkit.Must(t, os.Truncate(path, int64(len(content)*c.halves/2)))
+				}
+			})
+			restarted := time.Now()
+			d.start()
+			d.echo("orders", func(e schema.Echo) bool { return e.Level == schema.Written && e.At.After(restarted) })
+			cached, err := os.ReadFile(filepath.Join(d.cfg.State, "cache/prod/bj/orders", string(r.Digest)))
+			if schema.DigestOf(cached) != r.Digest || d.set() != set {
+				t.Errorf("the cache holds %q (%v), and the set went from %s to %s", cached, err, set, d.set())
+			}
+		})
+	}
+}
+
+func TestNoCacheAndNoEtcdIsUnavailableAndKeepsTheFiles(t *testing.T) {
+	d := newIDC(t)
+	stop := d.start()
+	d.ship(plain("orders", "good"))
+	stop()
+	testkit.Must(t, os.RemoveAll(d.cfg.State))
+	d.cfg.Etcd = []string{"http://" + testkit.FreeAddr(t)}
+	d.start()
+	d.reaches("orders", schema.Release{}, schema.Unavailable)
+	d.holds("good")
+}
+
+func TestCacheOfAnotherTargetIsNotUsed(t *testing.T) {
+	d := newIDC(t)
+	stop := d.start()
+	d.ship(plain("orders", "for bj"))
+	stop()
+	testkit.Must(t, os.RemoveAll(d.cfg.Root))
+	d.cfg.Target.IDC, d.log = "sh", logBuffer{}
+	d.start()
+	d.logs("msg=unavailable")
+	if _, err := os.Stat(d.conf()); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the other target's file was installed: %v", err)
+	}
+}
+
+func TestStateFolderInUseOrNewerIsRefused(t *testing.T) {
+	d := newIDC(t)
+	stop := d.start()
+	d.logs("agent started")
+	if err := d.newAgent().Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another agent") {
+		t.Errorf("a second agent got %v", err)
+	}
+	stop()
+	testkit.Must(t, os.WriteFile(filepath.Join(d.cfg.State, "format"), []byte("2\n"), 0o600))
+	if err := d.newAgent().Run(t.Context()); !errors.Is(err, schema.ErrNewerFormat) {
+		t.Errorf("a newer format got %v", err)
+	}
+}

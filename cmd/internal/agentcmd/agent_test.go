@@ -1,0 +1,44 @@
+package agentcmd_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/resound/resound/cmd/internal/agentcmd"
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/internal/testkit/etcdtest"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"resound-agent": func() { os.Exit(cli.Main(agentcmd.Root())) }})
+}
+
+// The scripts get an etcd in which orders has one file, made of host values.
+func TestScripts(t *testing.T) {
+	etcd, target := etcdtest.New(t), schema.Target{Env: "prod", IDC: "bj"}
+	content := format.Text{{Host: "name"}, {Host: "var.a"}, {Host: "var.b"}, {Literal: []byte("\n")}}
+	p := schema.Bundle{App: "orders", Target: target, Files: []schema.File{{Name: "app.conf", Mode: 0o644, Content: content}}}.Pack()
+	stack := schema.Stack{App: "orders", Serial: 1, Stable: schema.Release{Digest: p.Digest, Version: p.Version}}
+	testkit.Must(t, etcd.Store().PutBundle(t.Context(), target, "orders", p.Bytes))
+	testkit.Must(t, etcd.Store().SwapHead(t.Context(), target, 0, schema.Head{Stack: stack}))
+
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("RESOUND_ETCD", etcd.URL())
+			env.Setenv("RESOUND_PROXY", testkit.FreeAddr(t))
+			env.Setenv("NL", "\n")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"await": func(ts *testscript.TestScript, _ bool, args []string) {
+				testkit.Eventually(t, func() error { _, err := os.Stat(ts.MkAbs(args[0])); return err })
+			},
+		},
+	})
+}
