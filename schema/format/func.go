@@ -15,6 +15,9 @@ const (
 	Base64Encode Func = "base64encode"
 )
 
+// escapeQuoted writes the inside of a double-quoted JSON or YAML string.
+const escapeQuoted Func = "escape_quoted"
+
 // An error from one of these must not quote the argument.
 var funcs = map[Func]func(arg []byte) ([]byte, error){
 	URLEncode: func(arg []byte) ([]byte, error) {
@@ -23,4 +26,15 @@ var funcs = map[Func]func(arg []byte) ([]byte, error){
 	Base64Encode: func(arg []byte) ([]byte, error) {
 		return base64.StdEncoding.AppendEncode(nil, arg), nil
 	},
+	escapeQuoted: func(arg []byte) ([]byte, error) { return appendEscaped(nil, arg) },
+}
+
+// Apply returns f of arg: at once if arg is known, else as a piece for the host.
+func (f Func) Apply(arg Text) (Text, error) {
+	call := Text{{Func: f, Arg: arg}}
+	if _, known := arg.Bytes(); !known {
+		return call, nil
+	}
+	out, err := call.Join(nil)
+	return Literal(out), err
 }

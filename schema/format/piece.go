@@ -19,7 +19,11 @@ type Piece struct {
 	Host string `json:"host,omitempty"`
 	Func Func   `json:"func,omitempty"`
 	Arg  Text   `json:"arg,omitempty"`
+	// Pos is where a secret or a host value was named. It is not stored.
+	Pos *Pos `json:"-"`
 }
+
+func (p Piece) isLiteral() bool { return p.Secret == "" && p.Host == "" && p.Func == "" }
 
 // Literal returns the text that is exactly b.
 func Literal(b []byte) Text {

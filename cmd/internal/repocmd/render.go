@@ -1,0 +1,210 @@
+package repocmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+	"github.com/resound/resound/schema/sealed"
+)
+
+type rendering struct {
+	target, app, out string
+	identities, vars []string
+	asJSON           bool
+
+	host sealed.Host
+	keys *sealed.Keyring
+}
+
+type renderReport struct {
+	OK bool `json:"ok"`
+	// Files are relative to --out.
+	Files       []string             `json:"files"`
+	Diagnostics renderer.Diagnostics `json:"diagnostics"`
+}
+
+func renderCommand() *cobra.Command {
+	var r rendering
+	cmd := &cobra.Command{
+		Use:   "render --out DIR",
+		Short: "Write the files that hosts would get",
+		Long: "Write each app's files to DIR/<env>/<idc>/<app>/. Without --identity a secret is\n" +
+			"written as <sealed NAME VERSION>, and a host value that is not given as <host.name>.",
+		Example: "  resound render --out /tmp/out\n  resound render --target prod/bj --app orders --identity ~/ops.key --out /tmp/out",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.out, "out", "", "write under `DIR`")
+	flags.StringVar(&r.target, "target", "*", "only the targets that `SELECTOR` matches, such as prod, */bj or prod/bj")
+	flags.StringVar(&r.app, "app", "", "only this `APP`")
+	flags.StringArrayVar(&r.identities, "identity", nil, "open secrets with the private key in `FILE` (repeats)")
+	flags.StringVar(&r.host.Name, "host", "", "the `NAME` to use for host.name")
+	flags.StringArrayVar(&r.vars, "var", nil, "set host.var.KEY, as `KEY=VALUE` (repeats)")
+	flags.BoolVar(&r.asJSON, "json", false, "print the result as JSON")
+	cli.Require(cmd, "out")
+	return cmd
+}
+
+func (r *rendering) prepare() (err error) {
+	if r.out == "" {
+		return cli.Usagef("--out is empty; name a folder")
+	}
+	r.host.Vars = map[string]string{}
+	for _, pair := range r.vars {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return cli.Usagef("--var takes KEY=VALUE, not %q", pair)
+		}
+		r.host.Vars[key] = value
+	}
+	r.keys, err = sealed.LoadIdentities(r.identities)
+	return err
+}
+
+func (r *rendering) run(cmd *cobra.Command) error {
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	result, err := renderer.Render(repository())
+	if err != nil {
+		return err
+	}
+	out := renderReport{Files: []string{}, Diagnostics: result.AllDiagnostics()}
+	if result.Fleet != nil {
+		bundles, err := r.choose(result)
+		if err != nil {
+			return err
+		}
+		if r.app != "" {
+			out.Diagnostics = result.Apps[r.app].Diagnostics
+		}
+		if out.Files, err = r.write(bundles); err != nil {
+			return err
+		}
+	}
+	out.OK = len(out.Diagnostics.Errors()) == 0
+	if r.asJSON {
+		out.Diagnostics = append(renderer.Diagnostics{}, out.Diagnostics...)
+		return printJSON(cmd, out, out.OK)
+	}
+	if out.OK || len(out.Files) > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s\n", count(len(out.Files), "file"), r.out)
+	}
+	return report(cmd, out.Diagnostics)
+}
+
+func (r *rendering) choose(result *renderer.Result) ([]schema.Packed, error) {
+	sel, err := result.Fleet.Selector(r.target)
+	if err != nil {
+		return nil, cli.Usagef("--target: %v", err)
+	}
+	names := slices.Sorted(maps.Keys(result.Apps))
+	if r.app != "" {
+		if result.Apps[r.app] == nil {
+			return nil, cli.Usagef("--app: unknown app %q; %s", r.app, renderer.Suggest(r.app, names))
+		}
+		names = []string{r.app}
+	}
+	var bundles []schema.Packed
+	for _, site := range result.Fleet.Sites {
+		for _, name := range names {
+			if packed, ok := result.Apps[name].Bundles[site.Target]; ok && sel.Matches(site.Target) {
+				bundles = append(bundles, packed)
+			}
+		}
+	}
+	if r.app != "" && len(bundles) == 0 && len(result.Apps[r.app].Held) == 0 {
+		return nil, fmt.Errorf("app %q has no target that matches %q; see targets in its app.hcl", r.app, r.target)
+	}
+	return bundles, nil
+}
+
+type outputFile struct {
+	name    string
+	content []byte
+	mode    fs.FileMode
+}
+
+// write opens everything first, so that a missing key leaves no half of a tree.
+func (r *rendering) write(bundles []schema.Packed) ([]string, error) {
+	var files []outputFile
+	for _, packed := range bundles {
+		b, err := schema.Unpack(packed.Bytes, packed.Digest)
+		if err != nil {
+			return nil, err
+		}
+		contents, err := r.keys.Materialize(r.mask(b), r.host)
+		if err != nil {
+			return nil, fmt.Errorf("render %s for %s: %w", b.App, b.Target, err)
+		}
+		for _, f := range b.Files {
+			files = append(files, outputFile{path.Join(b.Target.String(), b.App, f.Name), contents[f.Name], f.Mode})
+		}
+	}
+	if err := os.MkdirAll(r.out, 0o755); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(r.out)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	names := make([]string, len(files))
+	for i, f := range files {
+		if err := f.write(root); err != nil {
+			return nil, fmt.Errorf("write to %s: %w", r.out, err)
+		}
+		names[i] = f.name
+	}
+	return names, nil
+}
+
+// write makes the file anew: an old one may be more open than a secret allows.
+func (f outputFile) write(root *os.Root) error {
+	if err := root.MkdirAll(path.Dir(f.name), 0o755); err != nil {
+		return err
+	}
+	if err := root.Remove(f.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return cmp.Or(root.WriteFile(f.name, f.content, f.mode), root.Chmod(f.name, f.mode))
+}
+
+// mask puts labels in place of what the flags give no way to know.
+func (r *rendering) mask(b schema.Bundle) schema.Bundle {
+	labels := map[string]string{}
+	if len(r.identities) == 0 {
+		for _, s := range b.Secrets {
+			labels[s.Name] = "<sealed " + s.Name + " " + s.Version + ">"
+		}
+		b.Secrets = nil
+	}
+	b.Files = slices.Clone(b.Files)
+	for i, f := range b.Files {
+		b.Files[i].Content = f.Content.Mask(func(p format.Piece) (string, bool) {
+			if p.Secret != "" {
+				return labels[p.Secret], len(r.identities) == 0
+			}
+			known := r.host.Name != ""
+			if key, isVar := strings.CutPrefix(p.Host, "var."); isVar {
+				_, known = r.host.Vars[key]
+			}
+			return "<host." + p.Host + ">", !known
+		})
+	}
+	return b
+}

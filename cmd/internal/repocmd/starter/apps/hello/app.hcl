@@ -1,0 +1,10 @@
+# The folder names the app. Each file block is one file on its hosts.
+file "config.yaml" {
+  values = {
+    greeting  = "Hello from ${env}/${idc}"
+    log_level = "debug"
+    database  = resource.mysql.hello
+  }
+
+  when "prod" { values = { log_level = "info" } }
+}

@@ -1,0 +1,25 @@
+worker_processes ${env == "prod" ? "auto" : 1};
+
+events {
+  worker_connections 1024;
+}
+
+http {
+  include mime.types;
+
+  upstream orders {
+%{ for name in resource.service.orders.hosts ~}
+    server ${name}:${resource.service.orders.port};
+%{ endfor ~}
+  }
+
+  server {
+    listen 80;
+    add_header X-Served-From ${env}-${idc};
+
+    location /orders/ {
+      proxy_set_header Host $host;
+      proxy_pass http://orders;
+    }
+  }
+}

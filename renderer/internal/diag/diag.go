@@ -1,0 +1,107 @@
+// Package diag is how a mistake in a config repository is placed and worded.
+package diag
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/resound/resound/schema"
+)
+
+// A Severity says whether a diagnostic stops a release.
+type Severity string
+
+// Only an Error holds an app back.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// A Diagnostic is one mistake, with its place and its fix.
+type Diagnostic struct {
+	Severity Severity `json:"severity"`
+	File     string   `json:"file"`
+	// Line and Column count from 1, and are 0 for a file as a whole.
+	Line    int    `json:"line,omitempty"`
+	Column  int    `json:"column,omitempty"`
+	Message string `json:"message"`
+	// Targets is nil for a mistake that shows wherever the app runs.
+	Targets []schema.Target `json:"targets,omitempty"`
+}
+
+// String is one line that is safe to print on a terminal.
+func (d Diagnostic) String() string {
+	s := d.File
+	if d.Line > 0 {
+		s += fmt.Sprintf(":%d:%d", d.Line, d.Column)
+	}
+	s += ": "
+	if d.Severity == Warning {
+		s += "warning: "
+	}
+	s += d.Message
+	if len(d.Targets) > 0 {
+		names := make([]string, len(d.Targets))
+		for i, t := range d.Targets {
+			names[i] = t.String()
+		}
+		s += " (in " + strings.Join(names, ", ") + ")"
+	}
+	return printable(s)
+}
+
+func printable(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+func compare(a, b Diagnostic) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+		cmp.Compare(a.Message, b.Message))
+}
+
+// A List is any number of diagnostics.
+type List []Diagnostic
+
+// Errors leaves out the warnings.
+func (l List) Errors() List {
+	var errs List
+	for _, d := range l {
+		if d.Severity == Error {
+			errs = append(errs, d)
+		}
+	}
+	return errs
+}
+
+// Merge returns the diagnostics of all lists sorted by place, each once, with
+// all the targets in which it showed.
+func Merge(lists ...List) List {
+	all := slices.Concat(lists...)
+	slices.SortFunc(all, compare)
+	var out List
+	for _, d := range all {
+		if len(out) == 0 || compare(out[len(out)-1], d) != 0 {
+			out = append(out, d)
+			continue
+		}
+		last := &out[len(out)-1]
+		if last.Targets == nil || d.Targets == nil {
+			last.Targets = nil
+			continue
+		}
+		last.Targets = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(last.Targets, d.Targets)), schema.Target.Compare))
+	}
+	return out
+}

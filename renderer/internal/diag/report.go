@@ -1,0 +1,79 @@
+package diag
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+// Errorf adds an error.
+func (l *List) Errorf(at format.Pos, message string, args ...any) {
+	l.add(Error, at, fmt.Sprintf(message, args...))
+}
+
+// Warnf adds a warning.
+func (l *List) Warnf(at format.Pos, message string, args ...any) {
+	l.add(Warning, at, fmt.Sprintf(message, args...))
+}
+
+func (l *List) add(s Severity, at format.Pos, message string) {
+	const longest = 600 // a message may quote a name of any length
+	if len(message) > longest {
+		message = strings.ToValidUTF8(message[:longest], "") + "…"
+	}
+	*l = append(*l, Diagnostic{Severity: s, File: at.File, Line: at.Line, Column: at.Column, Message: message})
+}
+
+// In returns a copy of l in which everything showed in t alone.
+func In(t schema.Target, l List) List {
+	l = slices.Clone(l)
+	for i := range l {
+		l[i].Targets = []schema.Target{t}
+	}
+	return l
+}
+
+// Nearest returns the known name that name is most likely a slip for.
+func Nearest(name string, known []string) (string, bool) {
+	best, least := "", min(max(len(name)/3, 1)+1, len(name), 4)+1
+	if len(name) <= 3 {
+		least = 2
+	}
+	for _, k := range known {
+		if max(len(k)-len(name), len(name)-len(k)) >= least || len(k) > 255 {
+			continue
+		}
+		d := levenshtein.Distance(strings.ToLower(name), strings.ToLower(k), nil)
+		if d < least || d == least && best != "" && k < best {
+			best, least = k, d
+		}
+	}
+	return best, best != ""
+}
+
+// Suggest ends a message about an unknown name with the nearest known one, or
+// else with the choices.
+func Suggest(name string, known []string) string {
+	if near, ok := Nearest(name, known); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	if len(known) == 0 {
+		return "there are none to choose from"
+	}
+	const most = 12
+	var quoted []string
+	for _, k := range slices.Compact(slices.Sorted(slices.Values(known))) {
+		if len(quoted) == most {
+			quoted = append(quoted, "…")
+			break
+		}
+		quoted = append(quoted, strconv.Quote(k))
+	}
+	return "choose from " + strings.Join(quoted, ", ")
+}

@@ -1,0 +1,90 @@
+package eval
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/resound/resound/renderer/internal/syntax"
+	"github.com/resound/resound/schema/format"
+)
+
+var (
+	numberPattern = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?\d+)?$`)
+	errTooLong    = fmt.Errorf(syntax.TooLong, syntax.MaxDigits)
+)
+
+// plainDigits returns a number as it is written, but without an exponent.
+func plainDigits(written string) (string, error) {
+	if len(written) > syntax.MaxDigits {
+		return "", errTooLong
+	}
+	if !numberPattern.MatchString(written) {
+		return "", fmt.Errorf("%q is not a number; write one such as 5 or 0.25, or quote it", written)
+	}
+	if d := strings.TrimPrefix(written, "-"); len(d) > 1 && d[0] == '0' && d[1] >= '0' && d[1] <= '9' {
+		return "", fmt.Errorf("%s could be octal, decimal or text; drop the leading zero, or write %[1]q", written)
+	}
+	mantissa, exponent, scaled := strings.Cut(strings.ToLower(written), "e")
+	if !scaled {
+		return written, nil
+	}
+	if n, err := strconv.Atoi(exponent); err != nil || n > syntax.MaxDigits || n < -syntax.MaxDigits {
+		return "", errTooLong
+	}
+	return spell(exact(written), strings.Contains(mantissa, "."))
+}
+
+// exact takes digits that are known to be a number.
+func exact(digits string) *big.Rat {
+	r, _ := new(big.Rat).SetString(digits)
+	return r
+}
+
+// spell writes r in full if its decimals end, else to the precision of a float64.
+func spell(r *big.Rat, float bool) (string, error) {
+	places, ends := r.FloatPrec()
+	digits := r.FloatString(places)
+	if !ends {
+		digits = new(big.Float).SetPrec(53).SetRat(r).Text('f', -1)
+	}
+	if (float || !ends) && !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	if len(digits) > syntax.MaxDigits {
+		return "", errTooLong
+	}
+	return digits, nil
+}
+
+func isFloat(digits string) bool { return strings.Contains(digits, ".") }
+
+// number returns the digits of a number, or of a string that spells one.
+func (s *Scope) number(v *Value, what string, at format.Pos) (string, bool) {
+	if v.Kind != format.String {
+		return v.Scalar, s.Is(v, format.Number, what, at)
+	}
+	written, ok := s.Known(v, what, at)
+	if !ok {
+		return "", false
+	}
+	if !numberPattern.MatchString(written) {
+		s.Fail(at, `%s must be a number, not the string %.40q`, what, written)
+		return "", false
+	}
+	digits, err := plainDigits(written)
+	if err != nil {
+		s.Fail(at, "%v", err)
+	}
+	return digits, err == nil
+}
+
+func (s *Scope) numberValue(r *big.Rat, float bool, at format.Pos) *Value {
+	digits, err := spell(r, float)
+	if err != nil {
+		return s.Fail(at, "%v", err)
+	}
+	return &Value{Kind: format.Number, Scalar: digits, Pos: at}
+}

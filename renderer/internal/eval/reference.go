@@ -1,0 +1,179 @@
+package eval
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/syntax"
+	"github.com/resound/resound/schema/format"
+)
+
+var variables = []string{"env", "idc", "app", "resource", "host", "unset"}
+
+const unavailable = "%s is not available here; write the value out"
+
+func (c *Compiler) reference(t hcl.Traversal, at format.Pos) node {
+	root, rest := t.RootName(), t[1:]
+	var n node
+	switch {
+	case root == "resource" && !slices.Contains(c.loop, root):
+		n, rest = resource(rest, at)
+	case root == "host" && !slices.Contains(c.loop, root):
+		n, rest = c.host(rest, at)
+	default:
+		n = c.variable(root, at)
+	}
+	n.at = at
+	return c.traverse(n, rest)
+}
+
+func (c *Compiler) variable(name string, at format.Pos) node {
+	for i, bound := range slices.Backward(c.loop) {
+		if bound == name {
+			return node{needs: i + 1, run: func(s *Scope) *Value { return s.loop[i] }}
+		}
+	}
+	switch name {
+	case "env":
+		return scopeString(name, at, func(s *Scope) string { return s.Target.Env })
+	case "idc":
+		return scopeString(name, at, func(s *Scope) string { return s.Target.IDC })
+	case "app":
+		return scopeString(name, at, func(s *Scope) string { return s.App })
+	case "unset":
+		return constant(&Value{Kind: unset, Pos: at})
+	}
+	fix := "put text in quotes"
+	if c.quotes > 0 {
+		fix = `for a literal "${", write "$${"`
+	}
+	if near, ok := diag.Nearest(name, slices.Concat(variables, c.loop, []string{"true", "false", "null"})); ok {
+		fix = "did you mean " + near + "? If not, " + fix
+	}
+	return c.fault(at, "unknown variable %q; %s", name, fix)
+}
+
+func scopeString(name string, at format.Pos, get func(*Scope) string) node {
+	return node{needs: needsScope, run: func(s *Scope) *Value {
+		if get(s) == "" {
+			return s.Abort(at, unavailable, name)
+		}
+		return stringValue(get(s), at)
+	}}
+}
+
+// nextName takes a step written .name or ["name"] off t, if there is one.
+func nextName(t hcl.Traversal) (string, hcl.Traversal) {
+	if len(t) == 0 {
+		return "", t
+	}
+	switch step := t[0].(type) {
+	case hcl.TraverseAttr:
+		return step.Name, t[1:]
+	case hcl.TraverseIndex:
+		if step.Key.Type() == cty.String && step.Key.AsString() != "" {
+			return step.Key.AsString(), t[1:]
+		}
+	}
+	return "", t
+}
+
+func resource(t hcl.Traversal, at format.Pos) (node, hcl.Traversal) {
+	kind, t := nextName(t)
+	name, t := nextName(t)
+	return node{needs: needsScope, run: func(s *Scope) *Value {
+		if s.Resources == nil {
+			return s.Abort(at, unavailable, "resource")
+		}
+		return s.Resources.Resource(s, kind, name, at)
+	}}, t
+}
+
+func (c *Compiler) host(t hcl.Traversal, at format.Pos) (node, hcl.Traversal) {
+	key, t := nextName(t)
+	if key == "var" {
+		var name string
+		if name, t = nextName(t); name != "" {
+			return constant(textValue(format.Text{{Host: "var." + name, Pos: &at}}, at)), t
+		}
+	}
+	if key != "name" {
+		return c.fault(at, "unknown host value; write host.name or host.var.KEY"), nil
+	}
+	return constant(textValue(format.Text{{Host: key, Pos: &at}}, at)), t
+}
+
+func (c *Compiler) traverse(n node, t hcl.Traversal) node {
+	if len(t) > syntax.MaxDepth {
+		return c.fault(n.at, syntax.TooDeep, syntax.MaxDepth)
+	}
+	for _, step := range t {
+		at := syntax.At(step.SourceRange())
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			n = index(n, constant(stringValue(step.Name, at)))
+		case hcl.TraverseIndex:
+			n = index(n, c.indexKey(step, at))
+		}
+	}
+	return n
+}
+
+// indexKey recovers the literal in [0], .0 or ["key"], whose range the parser
+// has widened to the whole step.
+func (c *Compiler) indexKey(step hcl.TraverseIndex, at format.Pos) node {
+	switch step.Key.Type() {
+	case cty.Number:
+		i, accuracy := step.Key.AsBigFloat().Int64()
+		if accuracy != 0 {
+			return c.fault(at, "an index must be a whole number")
+		}
+		return constant(intValue(int(i), at))
+	case cty.String:
+		inner := step.SrcRange
+		inner.Start.Byte += len(`["`)
+		inner.End.Byte -= len(`"]`)
+		return c.literal(&hclsyntax.LiteralValueExpr{Val: step.Key, SrcRange: inner}, at)
+	default:
+		return c.fault(at, "an index must be a number or a string")
+	}
+}
+
+func index(from, key node) node {
+	return node{at: from.at, needs: needsOf(from, key), run: func(s *Scope) *Value {
+		return s.member(from.eval(s), key.eval(s), key.at)
+	}}
+}
+
+func (s *Scope) member(from, key *Value, at format.Pos) *Value {
+	name, ok := s.Known(key, "a key", at)
+	if !ok || !s.Spend(len(from.Fields)/bytesPerStep, at) {
+		return Failed
+	}
+	switch from.Kind {
+	case format.Object:
+		if v := from.Get(name); v != nil {
+			return v
+		}
+		if !s.Spend(len(from.Fields), at) {
+			return Failed
+		}
+		keys := make([]string, len(from.Fields))
+		for i, f := range from.Fields {
+			keys[i] = f.Key
+		}
+		return s.Fail(at, "unknown key %q; %s", name, diag.Suggest(name, keys))
+	case format.List:
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(from.Items) {
+			return from.Items[i]
+		}
+		return s.Fail(at, "a list of %d has no item %q; items count from 0", len(from.Items), name)
+	default:
+		return s.mismatch(from, "the value before "+strconv.Quote(name), "an object or a list", at)
+	}
+}

@@ -1,0 +1,80 @@
+// Package eval evaluates HCL expressions into ordered value trees.
+//
+// HCL's own evaluator sorts keys, forgets how a number was written, accepts a
+// repeated key and normalises strings. So an expression is compiled here, once,
+// into closures with its constant parts already evaluated, and then run for
+// each target. Only the arguments of library functions pass through cty.
+package eval
+
+import (
+	"slices"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+const (
+	// maxSteps bounds the work of one scope. A step is a value built or visited.
+	maxSteps     = 1_000_000
+	bytesPerStep = 64
+)
+
+// Resources supplies resource.*.
+type Resources interface {
+	// Resource returns resource.KIND.NAME in the scope's target, or reports
+	// why not to the scope. With no name it returns an object of all resources
+	// of that kind, and with no kind an object of all kinds.
+	Resource(s *Scope, kind, name string, at format.Pos) *Value
+}
+
+// A Scope is what expressions see, and where their mistakes go. A variable
+// whose field is zero is not available. It serves one goroutine.
+type Scope struct {
+	Target    schema.Target
+	App       string
+	Resources Resources
+
+	// try and can drop soft errors, never hard ones.
+	soft, hard diag.List
+	loop       []*Value
+	steps      int
+	spent      bool
+}
+
+// Drain returns the mistakes since the last call.
+func (s *Scope) Drain() diag.List {
+	all := slices.Concat(s.hard, s.soft)
+	s.hard, s.soft = nil, nil
+	return all
+}
+
+// Fail reports a mistake and returns Failed.
+func (s *Scope) Fail(at format.Pos, message string, args ...any) *Value {
+	s.soft.Errorf(at, message, args...)
+	return Failed
+}
+
+// Report adds mistakes that no expression can recover from.
+func (s *Scope) Report(l diag.List) { s.hard = append(s.hard, l...) }
+
+// Abort is Fail for a mistake that try and can must not hide.
+func (s *Scope) Abort(at format.Pos, message string, args ...any) *Value {
+	s.hard.Errorf(at, message, args...)
+	return Failed
+}
+
+func (s *Scope) mistakes() int { return len(s.soft) + len(s.hard) }
+
+// Spend counts work, and reports whether evaluation may go on.
+func (s *Scope) Spend(steps int, at format.Pos) bool {
+	if s.spent {
+		return false
+	}
+	if s.steps += steps; s.steps > maxSteps {
+		s.spent = true
+		s.Abort(at, "this takes more than %d steps to evaluate; use smaller loops and values", maxSteps)
+		return false
+	}
+	return true
+}

@@ -1,0 +1,91 @@
+// Package lang gives the files of a config repository their meaning: the fleet,
+// resources, sealed secrets and apps.
+package lang
+
+import (
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
+	"github.com/resound/resound/renderer/internal/syntax"
+	"github.com/resound/resound/schema/format"
+)
+
+// A document is one HCL file while it is decoded. Its methods read attributes
+// that are the same in every target; each reports its own mistakes.
+type document struct {
+	body     *hclsyntax.Body
+	compiler *eval.Compiler
+	scope    eval.Scope
+	report   *diag.List
+}
+
+// parse returns nil for a file that is not HCL.
+func parse(name string, raw []byte, report *diag.List) *document {
+	body, src := syntax.Parse(name, raw, report)
+	if body == nil {
+		return nil
+	}
+	return &document{body: body, compiler: eval.NewCompiler(src), report: report}
+}
+
+// A word is a string and where it was written.
+type word struct {
+	text string
+	at   format.Pos
+}
+
+func label(b *hclsyntax.Block, i int) word { return word{b.Labels[i], syntax.At(b.LabelRanges[i])} }
+
+// constant returns nil for an attribute that is absent or wrong.
+func (d *document) constant(body *hclsyntax.Body, name string, kind format.Kind) *eval.Value {
+	attr, ok := body.Attributes[name]
+	if !ok {
+		return nil
+	}
+	defer d.flush()
+	expr := d.compiler.Compile(attr.Expr)
+	if v := d.scope.Eval(expr); d.scope.Is(v, kind, name, expr.Pos) {
+		return v
+	}
+	return nil
+}
+
+func (d *document) flush() { *d.report = append(*d.report, d.scope.Drain()...) }
+
+func (d *document) known(v *eval.Value, what string) (word, bool) {
+	defer d.flush()
+	if v == nil || !d.scope.Is(v, format.String, what, v.Pos) {
+		return word{}, false
+	}
+	text, ok := d.scope.Known(v, what, v.Pos)
+	return word{text, v.Pos}, ok
+}
+
+func (d *document) word(body *hclsyntax.Body, name string) (word, bool) {
+	return d.known(d.constant(body, name, format.String), name)
+}
+
+func (d *document) words(body *hclsyntax.Body, name string) []word {
+	list := d.constant(body, name, format.List)
+	if list == nil {
+		return nil
+	}
+	var words []word
+	for _, item := range list.Items {
+		if w, ok := d.known(item, "an item of "+name); ok {
+			words = append(words, w)
+		}
+	}
+	return words
+}
+
+func texts(words []word) []string {
+	var out []string
+	for _, w := range words {
+		out = append(out, w.text)
+	}
+	return out
+}
+
+func has(body *hclsyntax.Body, name string) bool { return body.Attributes[name] != nil }

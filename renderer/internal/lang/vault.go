@@ -1,0 +1,121 @@
+package lang
+
+import (
+	"cmp"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
+	"github.com/resound/resound/renderer/internal/tree"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+// A Vault reads each secret file once, for all the apps of one pass. The zero
+// value is ready.
+type Vault struct {
+	mu    sync.Mutex
+	files map[string]func() vaultEntry
+}
+
+type vaultEntry struct {
+	file     *SecretFile
+	mistakes diag.List
+	err      error
+}
+
+func readSecret(fsys fs.FS, scope, name string) vaultEntry {
+	r := &tree.Reader{FS: fsys}
+	file, mistakes := LoadSecret(r, scope, name)
+	return vaultEntry{file, mistakes, r.Err}
+}
+
+// load is LoadSecret, and leaves on r the same trace.
+func (v *Vault) load(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
+	path := secretPath(scope, name)
+	v.mu.Lock()
+	if v.files == nil {
+		v.files = map[string]func() vaultEntry{}
+	}
+	get, ok := v.files[path]
+	if !ok {
+		fsys := r.FS
+		get = sync.OnceValue(func() vaultEntry { return readSecret(fsys, scope, name) })
+		v.files[path] = get
+	}
+	v.mu.Unlock()
+	e := get()
+	r.Paths, r.Err = append(r.Paths, path), cmp.Or(r.Err, e.err)
+	return e.file, e.mistakes
+}
+
+// secrets returns, sorted, the sealed values that the files refer to.
+func (a *appRun) secrets(s *eval.Scope, files []schema.File) []schema.Secret {
+	var secrets []schema.Secret
+	seen := map[string]bool{}
+	for _, file := range files {
+		for p := range file.Content.Deferred() {
+			if p.Secret == "" || seen[p.Secret] {
+				continue
+			}
+			seen[p.Secret] = true
+			if f := a.findSecret(s, p.Secret, *p.Pos); f != nil {
+				a.checkAccess(s, f, *p.Pos)
+				secrets = append(secrets, f.Secret)
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b schema.Secret) int { return cmp.Compare(a.Name, b.Name) })
+	return secrets
+}
+
+func (a *appRun) findSecret(s *eval.Scope, name string, at format.Pos) *SecretFile {
+	scopes := []string{s.Target.String(), s.Target.Env}
+	for _, scope := range scopes {
+		// A broken file of the IDC does not let the env's show through.
+		if f, mistakes := a.Vault.load(a.reader, scope, name); f != nil || len(mistakes) > 0 {
+			s.Report(mistakes)
+			return f
+		}
+	}
+	var known []string
+	for _, scope := range scopes {
+		entries, _ := a.reader.Entries("secrets/" + scope) // only for a hint
+		for _, e := range entries {
+			if other, ok := strings.CutSuffix(e.Name(), ".hcl"); ok && other != name {
+				known = append(known, other)
+			}
+		}
+	}
+	hint := ""
+	if near, ok := diag.Nearest(name, known); ok {
+		hint = `did you mean "` + near + `"? If not, `
+	}
+	s.Fail(at, `secret %q does not exist; %srun "resound secret set %[1]s --env ENV --allow %[3]s"`, name, hint, s.App)
+	return nil
+}
+
+func (a *appRun) checkAccess(s *eval.Scope, f *SecretFile, at format.Pos) {
+	if !slices.Contains(f.Allow, s.App) {
+		s.Fail(at, "app %q is not allowed the secret %q; add it to allow in %s", s.App, f.Name, f.Path())
+	}
+	env, idc, _ := strings.Cut(f.Scope, "/")
+	fix := `seal it again with "resound secret set ` + f.Name + " --env " + strings.Replace(f.Scope, "/", " --idc ", 1) + `"`
+	// A key that only another IDC lacks is that IDC's mistake.
+	for _, key := range a.Fleet.Keys(schema.Selector(s.Target)) {
+		if !slices.Contains(f.SealedTo, key) {
+			s.Fail(at, "%s is not sealed to %s; %s", f.Path(), a.Fleet.recipientOf(key), fix)
+			return
+		}
+	}
+	readers := a.Fleet.Keys(schema.Selector{Env: env, IDC: idc})
+	for _, key := range f.SealedTo {
+		if !slices.Contains(readers, key) {
+			s.Fail(at, "%s is sealed to %s, which must not read it; %s", f.Path(), a.Fleet.recipientOf(key), fix)
+			return
+		}
+	}
+}

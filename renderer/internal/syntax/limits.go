@@ -1,0 +1,105 @@
+package syntax
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/resound/resound/renderer/internal/diag"
+)
+
+const (
+	// MaxBytes bounds an HCL file or a template, whose tokens take up to a
+	// hundred times its size in memory.
+	MaxBytes = 2 << 20
+	// MaxDepth bounds the nesting of an expression.
+	MaxDepth = 200
+	// MaxDigits bounds a number, written out without an exponent.
+	MaxDigits = 400
+
+	// A file this small cannot nest deeply enough to hurt the parser, so it is
+	// spared a second lexing. The compiler still holds it to the limits.
+	harmlessBytes = 8 << 10
+)
+
+// The messages for input past the limits, wherever that is noticed.
+const (
+	TooDeep = "this is nested more than %d levels deep; flatten it"
+	TooLong = "this number has more than %d digits when written out; quote it if it is text"
+)
+
+type lexer func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
+
+var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
+	hclsyntax.TokenOBrace:          hclsyntax.TokenCBrace,
+	hclsyntax.TokenOBrack:          hclsyntax.TokenCBrack,
+	hclsyntax.TokenOParen:          hclsyntax.TokenCParen,
+	hclsyntax.TokenOQuote:          hclsyntax.TokenCQuote,
+	hclsyntax.TokenOHeredoc:        hclsyntax.TokenCHeredoc,
+	hclsyntax.TokenTemplateInterp:  hclsyntax.TokenTemplateSeqEnd,
+	hclsyntax.TokenTemplateControl: hclsyntax.TokenTemplateSeqEnd,
+}
+
+// A level is an open bracket or quote. The parser also recurses without one:
+// for signs, conditionals, splats and template directives.
+type level struct {
+	closer      hclsyntax.TokenType
+	base, depth int
+}
+
+// shallow reports whether src is safe to parse. HCL's parser recurses without
+// a limit, and Go cannot recover from a stack overflow.
+func shallow(name string, src []byte, lex lexer, report *diag.List) bool {
+	if len(src) <= harmlessBytes {
+		return true
+	}
+	tokens, _ := lex(src, name, hcl.InitialPos) // the parser reports these again
+	open := []level{{closer: hclsyntax.TokenNil}}
+	for i, t := range tokens {
+		top := &open[len(open)-1]
+		switch t.Type {
+		case top.closer:
+			open = open[:len(open)-1]
+		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
+			top.depth = top.base
+		case hclsyntax.TokenMinus, hclsyntax.TokenBang, hclsyntax.TokenQuestion:
+			top.depth++
+		case hclsyntax.TokenOBrack:
+			if tokens[i+1].Type == hclsyntax.TokenStar {
+				top.depth++
+			}
+		case hclsyntax.TokenTemplateControl:
+			top.depth = max(top.base, top.depth+directive(tokens[i+1:]))
+		case hclsyntax.TokenNumberLit:
+			if len(t.Bytes) > MaxDigits {
+				report.Errorf(At(t.Range), TooLong, MaxDigits)
+				return false
+			}
+		}
+		// Looser than MaxDepth, because this count can only overshoot.
+		if top.depth > 10*MaxDepth {
+			report.Errorf(At(t.Range), TooDeep, MaxDepth)
+			return false
+		}
+		if closer, ok := closers[t.Type]; ok {
+			open = append(open, level{closer, top.depth + 1, top.depth + 1})
+		}
+	}
+	return true
+}
+
+// directive returns how the template directive that starts with these tokens
+// changes the depth.
+func directive(tokens hclsyntax.Tokens) int {
+	for _, t := range tokens {
+		switch word := string(t.Bytes); {
+		case t.Type == hclsyntax.TokenNewline || t.Type == hclsyntax.TokenComment:
+		case word == "if" || word == "for":
+			return 1
+		case word == "endif" || word == "endfor":
+			return -1
+		default:
+			return 0
+		}
+	}
+	return 0
+}

@@ -1,0 +1,99 @@
+// Package syntax parses HCL as people save it, within limits that make it safe
+// to parse what anyone wrote.
+package syntax
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/schema/format"
+)
+
+// At returns the start of r.
+func At(r hcl.Range) format.Pos {
+	return format.Pos{File: r.Filename, Line: r.Start.Line, Column: r.Start.Column}
+}
+
+// Parse returns the body of an HCL file and the text that its ranges refer to.
+// The body is nil if the file is not valid.
+func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte) {
+	src := clean(raw)
+	if !bytes.HasSuffix(src, []byte("\n")) {
+		src = append(src, '\n') // a heredoc cannot end at the end of the file
+	}
+	if !admit(name, src, hclsyntax.LexConfig, report) {
+		return nil, nil
+	}
+	file, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+	if translate(name, diags, report) {
+		return nil, nil
+	}
+	return file.Body.(*hclsyntax.Body), src
+}
+
+// ParseTemplate is Parse for a template file.
+func ParseTemplate(name string, raw []byte, report *diag.List) (hclsyntax.Expression, []byte) {
+	src := clean(raw)
+	if !admit(name, src, hclsyntax.LexTemplate, report) {
+		return nil, nil
+	}
+	expr, diags := hclsyntax.ParseTemplate(src, name, hcl.InitialPos)
+	if translate(name, diags, report) {
+		return nil, nil
+	}
+	return expr, src
+}
+
+// clean returns a copy.
+func clean(raw []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(raw, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+}
+
+func admit(name string, src []byte, lex lexer, report *diag.List) bool {
+	if len(src) > MaxBytes {
+		report.Errorf(format.Pos{File: name}, "an HCL file or template holds at most %d MiB; move large content to a source file", MaxBytes>>20)
+		return false
+	}
+	n := 0
+	for line := range bytes.Lines(src) {
+		n++
+		at := format.Pos{File: name, Line: n, Column: 1}
+		switch {
+		case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
+			report.Errorf(at, "this line is not UTF-8 text; save the file as UTF-8")
+			return false
+		case n == 1 && bytes.IndexByte(line, '\r') >= 0:
+			report.Errorf(at, "lines end in a lone CR; save the file with LF or CRLF line ends")
+			return false
+		}
+	}
+	return shallow(name, src, lex, report)
+}
+
+// translate reports whether there was an error. The parser's guesses after an
+// error are mostly echoes of it, so it keeps one a line, and few in all.
+func translate(name string, diags hcl.Diagnostics, report *diag.List) bool {
+	const most = 10
+	lines := map[int]bool{}
+	for _, d := range diags {
+		at := format.Pos{File: name}
+		if d.Subject != nil {
+			at = At(*d.Subject)
+		}
+		if lines[at.Line] || len(lines) == most {
+			continue
+		}
+		lines[at.Line] = true
+		detail := strings.Join(strings.Fields(d.Detail), " ")
+		if strings.Contains(d.Summary, "interpolation") && !strings.Contains(detail, "$${") {
+			detail += ` For a literal "${", write "$${".`
+		}
+		report.Errorf(at, "%s%s: %s", strings.ToLower(d.Summary[:1]), d.Summary[1:], detail)
+	}
+	return len(diags) > 0
+}

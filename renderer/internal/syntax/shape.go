@@ -1,0 +1,66 @@
+package syntax
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/schema/format"
+)
+
+// A Shape is what a body may hold.
+type Shape struct {
+	// Name is how messages call the body, as in "a file block".
+	Name  string
+	Attrs []string
+	// Blocks gives the labels of each type of block.
+	Blocks map[string][]string
+}
+
+// Check reports what does not belong in body, and returns the blocks that do,
+// in written order. Of blocks with equal type and labels it returns the first.
+func (s Shape) Check(body *hclsyntax.Body, report *diag.List) []*hclsyntax.Block {
+	for name, attr := range body.Attributes {
+		if _, isBlock := s.Blocks[name]; isBlock {
+			report.Errorf(At(attr.NameRange), "%s is a block; write %s", name, s.example(name))
+		} else if !slices.Contains(s.Attrs, name) {
+			report.Errorf(At(attr.NameRange), "unknown attribute %q in %s; %s", name, s.Name, s.suggest(name))
+		}
+	}
+	var blocks []*hclsyntax.Block
+	seen := map[string]format.Pos{}
+	for _, b := range body.Blocks {
+		at, id := At(b.TypeRange), strings.Join(append([]string{b.Type}, b.Labels...), "\x00")
+		labels, known := s.Blocks[b.Type]
+		first, repeated := seen[id]
+		switch {
+		case slices.Contains(s.Attrs, b.Type):
+			report.Errorf(at, "%s is an attribute; write %[1]s = ...", b.Type)
+		case !known:
+			report.Errorf(at, "unknown block %q in %s; %s", b.Type, s.Name, s.suggest(b.Type))
+		case len(b.Labels) != len(labels):
+			report.Errorf(at, "wrong number of labels; write %s", s.example(b.Type))
+		case repeated:
+			report.Errorf(at, "%s %q is already defined at %s; join the two", b.Type, strings.Join(b.Labels, "."), first)
+		default:
+			seen[id] = at
+			blocks = append(blocks, b)
+		}
+	}
+	return blocks
+}
+
+func (s Shape) suggest(name string) string {
+	return diag.Suggest(name, slices.AppendSeq(slices.Clone(s.Attrs), maps.Keys(s.Blocks)))
+}
+
+func (s Shape) example(block string) string {
+	out := block
+	for _, label := range s.Blocks[block] {
+		out += ` "` + label + `"`
+	}
+	return out + " { ... }"
+}

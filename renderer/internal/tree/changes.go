@@ -1,0 +1,37 @@
+package tree
+
+import (
+	"path"
+	"slices"
+)
+
+// Changes are the files that were added, edited or removed.
+type Changes struct{ files, folders map[string]bool }
+
+// NewChanges takes paths relative to the repository's root.
+func NewChanges(files []string) Changes {
+	c := Changes{map[string]bool{}, map[string]bool{}}
+	for _, name := range files {
+		c.files[name] = true
+		for dir := path.Dir(name); !c.folders[dir]; dir = path.Dir(dir) {
+			c.folders[dir] = true
+		}
+	}
+	return c
+}
+
+// Reach reports whether a Reader could now get another answer for any of
+// these paths: the change is at it, under it, or in place of a folder above it.
+func (c Changes) Reach(paths ...string) bool {
+	return slices.ContainsFunc(paths, func(name string) bool {
+		if c.folders[name] {
+			return true
+		}
+		for ; name != "."; name = path.Dir(name) {
+			if c.files[name] {
+				return true
+			}
+		}
+		return false
+	})
+}

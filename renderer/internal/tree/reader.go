@@ -1,0 +1,122 @@
+// Package tree reads a config repository without following links, and keeps
+// track of which paths an outcome depends on.
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/resound/resound/schema"
+)
+
+// ErrMissing is the problem with a path that is not there.
+var ErrMissing = errors.New("does not exist")
+
+// A Reader serves one goroutine. Its methods return what is wrong with the
+// repository; a failure to read it is kept apart, in Err.
+type Reader struct {
+	FS fs.FS
+	// Paths are all that were asked for, found or not. A folder stands for
+	// everything under it.
+	Paths []string
+	// Err, once set, means that nothing this reader returned can be trusted.
+	Err error
+}
+
+func (r *Reader) fail(name string, err error) error {
+	if r.Err == nil {
+		r.Err = fmt.Errorf("read %s: %w", name, err)
+	}
+	return r.Err
+}
+
+// stat looks at each part of name in turn, so that it never passes a link.
+func (r *Reader) stat(name string) (info fs.FileInfo, err error) {
+	const longestPart = 255
+	walked := ""
+	for part := range strings.SplitSeq(name, "/") {
+		if info != nil && !info.IsDir() || len(part) > longestPart {
+			return nil, ErrMissing
+		}
+		walked = path.Join(walked, part)
+		switch info, err = fs.Lstat(r.FS, walked); {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, ErrMissing
+		case err != nil:
+			return nil, r.fail(walked, err)
+		case info.IsDir() || info.Mode().IsRegular():
+		case walked == name:
+			return nil, errors.New("is a link or a submodule, which is never followed; commit a copy instead")
+		default:
+			return nil, fmt.Errorf("is behind %s, a link or a submodule, which is never followed; commit a copy instead", walked)
+		}
+	}
+	return info, nil
+}
+
+// File returns the content of a regular file. An error reads on from its name.
+func (r *Reader) File(name string) ([]byte, error) {
+	r.Paths = append(r.Paths, name)
+	info, err := r.stat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("is a folder; name a file")
+	case info.Size() > schema.MaxFileBytes:
+		return nil, fmt.Errorf("is larger than %d MiB; split it", schema.MaxFileBytes>>20)
+	}
+	content, err := fs.ReadFile(r.FS, name)
+	if err != nil {
+		return nil, r.fail(name, err)
+	}
+	return content, nil
+}
+
+// Entries lists the regular files and folders in dir, without hidden ones and
+// what file managers leave behind. A missing folder is an empty one.
+func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) {
+	r.Paths = append(r.Paths, dir)
+	switch info, err := r.stat(dir); {
+	case errors.Is(err, ErrMissing):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, errors.New("is a file; make it a folder")
+	}
+	all, err := fs.ReadDir(r.FS, dir)
+	if err != nil {
+		return nil, r.fail(dir, err)
+	}
+	var entries []fs.DirEntry
+	for _, e := range all {
+		litter := strings.HasPrefix(e.Name(), ".") || e.Name() == "Icon\r" || e.Name() == "Thumbs.db"
+		if !litter && (e.IsDir() || e.Type().IsRegular()) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+// Files returns the paths of the files that Entries finds under dir, at any depth.
+func (r *Reader) Files(dir string) ([]string, error) {
+	entries, err := r.Entries(dir)
+	var files []string
+	for _, e := range entries {
+		name := dir + "/" + e.Name()
+		if !e.IsDir() {
+			files = append(files, name)
+			continue
+		}
+		below, err := r.Files(name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, below...)
+	}
+	return files, err
+}

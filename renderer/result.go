@@ -1,0 +1,82 @@
+// Package renderer turns a config repository into bundles and diagnostics. It
+// uses no network, clock or key, so equal files always give equal bundles.
+package renderer
+
+import (
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/lang"
+	"github.com/resound/resound/schema"
+)
+
+type (
+	// A Diagnostic is one mistake, with its place and its fix.
+	Diagnostic = diag.Diagnostic
+	// Diagnostics are sorted by place.
+	Diagnostics = diag.List
+)
+
+// Only an Error holds an app back.
+const (
+	Error   = diag.Error
+	Warning = diag.Warning
+)
+
+// Suggest ends a message about an unknown name with the nearest known one, or
+// else with the choices.
+func Suggest(name string, known []string) string { return diag.Suggest(name, known) }
+
+// A Result is one rendered tree. Nothing in it changes once it is returned.
+type Result struct {
+	// Fleet is nil if resound.hcl is missing or broken; Apps is then empty.
+	Fleet *Fleet
+	Apps  map[string]*App
+	// Diagnostics are those of no single app.
+	Diagnostics Diagnostics
+
+	catalogue *lang.Catalogue
+}
+
+// AllDiagnostics adds those of the apps. A mistake in a file that several apps
+// share is listed by each of them, and here once.
+func (r *Result) AllDiagnostics() Diagnostics {
+	lists := []Diagnostics{r.Diagnostics}
+	for _, app := range r.Apps {
+		lists = append(lists, app.Diagnostics)
+	}
+	return diag.Merge(lists...)
+}
+
+// A Fleet is what resound.hcl says about where apps can run.
+type Fleet struct {
+	// Sites are sorted by target.
+	Sites []Site
+
+	source   *lang.Fleet
+	warnings Diagnostics
+}
+
+// A Site is one target and the way to it.
+type Site struct {
+	Target schema.Target
+	// Proxies are tried in order.
+	Proxies []string
+	// Gate is false where errors and silence hold up nothing else.
+	Gate bool
+}
+
+// An App is one folder under apps/. Git does not have it in a target that is
+// in neither Bundles nor Held.
+type App struct {
+	Name   string
+	Policy schema.Policy
+	// Bundles are what may ship.
+	Bundles map[schema.Target]schema.Packed
+	// Held are the targets where the app keeps its last release: all of the
+	// fleet's after an error in a gated target or outside any target, else
+	// the ungated ones that failed.
+	Held map[schema.Target]bool
+	// Diagnostics include those of the resources and secrets that it uses.
+	Diagnostics Diagnostics
+
+	reads lang.Reads
+}

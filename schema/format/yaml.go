@@ -1,0 +1,104 @@
+package format
+
+import (
+	"slices"
+	"strings"
+)
+
+// Readers look only this many characters ahead for the colon after a key.
+const yamlMaxSimpleKey = 1000
+
+func (e *encoder) yamlDocument(v *Value) *Error {
+	err := e.yaml(v, 0)
+	e.add("\n")
+	return err
+}
+
+// yaml starts where the output stands, and ends without a line break.
+func (e *encoder) yaml(v *Value, depth int) *Error {
+	switch {
+	case e.full():
+		return refuse(v, errFull)
+	case len(v.Items) > 0:
+		return e.yamlList(v, depth)
+	case len(v.Fields) > 0:
+		return e.yamlObject(v, depth)
+	}
+	if b, known := v.Text.Bytes(); known && yamlPlain(string(b)) {
+		e.literal = append(e.literal, b...)
+		return nil
+	}
+	return e.jsonLeaf(v)
+}
+
+func (e *encoder) yamlList(v *Value, depth int) *Error {
+	for i, item := range v.Items {
+		if i > 0 {
+			e.newline(depth)
+		}
+		e.add("- ")
+		if err := e.yaml(item, depth+1); err != nil {
+			return err.underIndex(i)
+		}
+	}
+	return nil
+}
+
+func (e *encoder) yamlObject(v *Value, depth int) *Error {
+	for i, f := range v.Fields {
+		if i > 0 {
+			e.newline(depth)
+		}
+		if err := e.yamlKey(f.Key, depth); err != nil {
+			return refuse(f.Value, err).underKey(f.Key)
+		}
+		if len(f.Value.Items)+len(f.Value.Fields) > 0 {
+			e.newline(depth + 1)
+		} else {
+			e.add(" ")
+		}
+		if err := e.yaml(f.Value, depth+1); err != nil {
+			return err.underKey(f.Key)
+		}
+	}
+	return nil
+}
+
+func (e *encoder) yamlKey(key string, depth int) error {
+	start := len(e.literal)
+	if yamlPlain(key) {
+		e.add(key)
+	} else if err := e.quoted(Literal([]byte(key))); err != nil {
+		return err
+	}
+	if len(e.literal)-start > yamlMaxSimpleKey {
+		e.literal = slices.Insert(e.literal, start, '?', ' ')
+		e.newline(depth)
+	}
+	e.add(":")
+	return nil
+}
+
+var yamlWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"}
+
+// yamlPlain reports whether s is a string without quotes under YAML 1.1 and
+// 1.2 alike. Every number, date and time starts with a digit, a sign or a
+// point, so after a letter only a few words mean anything else.
+func yamlPlain(s string) bool {
+	if s == "" || !isLetter(s[0]) && s[0] != '/' {
+		return false
+	}
+	for i := 1; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == ':' || c == ' ':
+			if i == len(s)-1 || s[i+1] == ' ' {
+				return false
+			}
+		case !isLetter(c) && (c < '0' || c > '9') && strings.IndexByte("_-./@=+?&%", c) < 0:
+			return false
+		}
+	}
+	return len(s) > len("false") || !slices.Contains(yamlWords, strings.ToLower(s))
+}
+
+func isLetter(c byte) bool { return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' }
