@@ -88,7 +88,7 @@ func TestStateFolderInUseOrNewerIsRefused(t *testing.T) {
 	d := newIDC(t)
 	stop := d.start()
 	d.logs("agent started")
-	if err := d.newAgent().Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another agent") {
+	if err := d.newAgent().Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Errorf("a second agent got %v", err)
 	}
 	stop()

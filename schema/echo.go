@@ -62,6 +62,13 @@ type Echo struct {
 	At time.Time `json:"at,omitzero"`
 }
 
+// Answers reports whether e is about r. An older echo of the same bundle may be
+// from before the host left it.
+func (e Echo) Answers(r Release) bool { return e.Digest == r.Digest && e.Serial >= r.Assigned }
+
+// Confirms reports whether e got as far with r as r needs.
+func (e Echo) Confirms(r Release) bool { return e.Answers(r) && e.Level.Reaches(r.Confirm) }
+
 // Validate checks what becomes part of a key or a status.
 func (e Echo) Validate() error {
 	if !slices.Contains(levels, e.Level) {

@@ -34,8 +34,8 @@ type Release struct {
 	Confirm Level `json:"confirm"`
 	// Assigned is the serial at which this bundle last became the wanted one.
 	// An echo counts only if it is no older, so a host that already runs the
-	// bundle reads it back and echoes again when Assigned rises. That is also
-	// the only thing that makes a host try again what it has refused.
+	// bundle reads it back and echoes again when Assigned rises. That also
+	// makes a host try again what it has refused.
 	Assigned Serial `json:"assigned"`
 }
 

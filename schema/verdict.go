@@ -1,6 +1,9 @@
 package schema
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A State is that of a commit status, as forges name it.
 type State string
@@ -42,9 +45,14 @@ type Verdict struct {
 	Targets []Status `json:"targets,omitempty"`
 	// Done means that nothing can change the verdict, and the forge has it.
 	Done bool `json:"done,omitempty"`
+	// Judged orders commits as the branch's tip moved, force-pushes included.
+	Judged time.Time `json:"judged"`
 	// Of two copies, the one updated later is right.
 	Updated time.Time `json:"updated"`
 }
 
 // Validate checks what becomes part of a key.
 func (v Verdict) Validate() error { return v.Commit.Validate() }
+
+// Statuses lists the targets' statuses, then the whole's.
+func (v Verdict) Statuses() []Status { return append(slices.Clone(v.Targets), v.Whole) }

@@ -434,6 +434,86 @@ func (x *Change) GetRecord() []byte {
 	return nil
 }
 
+type TargetsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TargetsRequest) Reset() {
+	*x = TargetsRequest{}
+	mi := &file_proxy_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TargetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TargetsRequest) ProtoMessage() {}
+
+func (x *TargetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TargetsRequest.ProtoReflect.Descriptor instead.
+func (*TargetsRequest) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{7}
+}
+
+type TargetsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Targets       []string               `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TargetsResponse) Reset() {
+	*x = TargetsResponse{}
+	mi := &file_proxy_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TargetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TargetsResponse) ProtoMessage() {}
+
+func (x *TargetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TargetsResponse.ProtoReflect.Descriptor instead.
+func (*TargetsResponse) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *TargetsResponse) GetTargets() []string {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
 type EchoRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -444,7 +524,7 @@ type EchoRequest struct {
 
 func (x *EchoRequest) Reset() {
 	*x = EchoRequest{}
-	mi := &file_proxy_proto_msgTypes[7]
+	mi := &file_proxy_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +536,7 @@ func (x *EchoRequest) String() string {
 func (*EchoRequest) ProtoMessage() {}
 
 func (x *EchoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[7]
+	mi := &file_proxy_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +549,7 @@ func (x *EchoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EchoRequest.ProtoReflect.Descriptor instead.
 func (*EchoRequest) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{7}
+	return file_proxy_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EchoRequest) GetTarget() string {
@@ -494,7 +574,7 @@ type EchoResponse struct {
 
 func (x *EchoResponse) Reset() {
 	*x = EchoResponse{}
-	mi := &file_proxy_proto_msgTypes[8]
+	mi := &file_proxy_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +586,7 @@ func (x *EchoResponse) String() string {
 func (*EchoResponse) ProtoMessage() {}
 
 func (x *EchoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[8]
+	mi := &file_proxy_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +599,7 @@ func (x *EchoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EchoResponse.ProtoReflect.Descriptor instead.
 func (*EchoResponse) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{8}
+	return file_proxy_proto_rawDescGZIP(), []int{10}
 }
 
 var File_proxy_proto protoreflect.FileDescriptor
@@ -552,16 +632,20 @@ const file_proxy_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKIND_HEAD\x10\x01\x12\r\n" +
 	"\tKIND_ECHO\x10\x02\x12\x10\n" +
-	"\fKIND_VERDICT\x10\x03\"=\n" +
+	"\fKIND_VERDICT\x10\x03\"\x10\n" +
+	"\x0eTargetsRequest\"+\n" +
+	"\x0fTargetsResponse\x12\x18\n" +
+	"\atargets\x18\x01 \x03(\tR\atargets\"=\n" +
 	"\vEchoRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x16\n" +
 	"\x06echoes\x18\x02 \x03(\fR\x06echoes\"\x0e\n" +
-	"\fEchoResponse2\x95\x02\n" +
+	"\fEchoResponse2\xd9\x02\n" +
 	"\x05Proxy\x12B\n" +
 	"\aPublish\x12\x1a.resound.v1.PublishRequest\x1a\x1b.resound.v1.PublishResponse\x12K\n" +
 	"\n" +
 	"PutVerdict\x12\x1d.resound.v1.PutVerdictRequest\x1a\x1e.resound.v1.PutVerdictResponse\x12>\n" +
-	"\x05Watch\x12\x18.resound.v1.WatchRequest\x1a\x19.resound.v1.WatchResponse0\x01\x12;\n" +
+	"\x05Watch\x12\x18.resound.v1.WatchRequest\x1a\x19.resound.v1.WatchResponse0\x01\x12B\n" +
+	"\aTargets\x12\x1a.resound.v1.TargetsRequest\x1a\x1b.resound.v1.TargetsResponse\x12;\n" +
 	"\x04Echo\x12\x17.resound.v1.EchoRequest\x1a\x18.resound.v1.EchoResponse(\x01B-Z+github.com/resound/resound/schema/apib\x06proto3"
 
 var (
@@ -577,7 +661,7 @@ func file_proxy_proto_rawDescGZIP() []byte {
 }
 
 var file_proxy_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_proxy_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_proxy_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_proxy_proto_goTypes = []any{
 	(Change_Kind)(0),           // 0: resound.v1.Change.Kind
 	(*PublishRequest)(nil),     // 1: resound.v1.PublishRequest
@@ -587,25 +671,29 @@ var file_proxy_proto_goTypes = []any{
 	(*WatchRequest)(nil),       // 5: resound.v1.WatchRequest
 	(*WatchResponse)(nil),      // 6: resound.v1.WatchResponse
 	(*Change)(nil),             // 7: resound.v1.Change
-	(*EchoRequest)(nil),        // 8: resound.v1.EchoRequest
-	(*EchoResponse)(nil),       // 9: resound.v1.EchoResponse
+	(*TargetsRequest)(nil),     // 8: resound.v1.TargetsRequest
+	(*TargetsResponse)(nil),    // 9: resound.v1.TargetsResponse
+	(*EchoRequest)(nil),        // 10: resound.v1.EchoRequest
+	(*EchoResponse)(nil),       // 11: resound.v1.EchoResponse
 }
 var file_proxy_proto_depIdxs = []int32{
-	7, // 0: resound.v1.WatchResponse.changes:type_name -> resound.v1.Change
-	0, // 1: resound.v1.Change.kind:type_name -> resound.v1.Change.Kind
-	1, // 2: resound.v1.Proxy.Publish:input_type -> resound.v1.PublishRequest
-	3, // 3: resound.v1.Proxy.PutVerdict:input_type -> resound.v1.PutVerdictRequest
-	5, // 4: resound.v1.Proxy.Watch:input_type -> resound.v1.WatchRequest
-	8, // 5: resound.v1.Proxy.Echo:input_type -> resound.v1.EchoRequest
-	2, // 6: resound.v1.Proxy.Publish:output_type -> resound.v1.PublishResponse
-	4, // 7: resound.v1.Proxy.PutVerdict:output_type -> resound.v1.PutVerdictResponse
-	6, // 8: resound.v1.Proxy.Watch:output_type -> resound.v1.WatchResponse
-	9, // 9: resound.v1.Proxy.Echo:output_type -> resound.v1.EchoResponse
-	6, // [6:10] is the sub-list for method output_type
-	2, // [2:6] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	7,  // 0: resound.v1.WatchResponse.changes:type_name -> resound.v1.Change
+	0,  // 1: resound.v1.Change.kind:type_name -> resound.v1.Change.Kind
+	1,  // 2: resound.v1.Proxy.Publish:input_type -> resound.v1.PublishRequest
+	3,  // 3: resound.v1.Proxy.PutVerdict:input_type -> resound.v1.PutVerdictRequest
+	5,  // 4: resound.v1.Proxy.Watch:input_type -> resound.v1.WatchRequest
+	8,  // 5: resound.v1.Proxy.Targets:input_type -> resound.v1.TargetsRequest
+	10, // 6: resound.v1.Proxy.Echo:input_type -> resound.v1.EchoRequest
+	2,  // 7: resound.v1.Proxy.Publish:output_type -> resound.v1.PublishResponse
+	4,  // 8: resound.v1.Proxy.PutVerdict:output_type -> resound.v1.PutVerdictResponse
+	6,  // 9: resound.v1.Proxy.Watch:output_type -> resound.v1.WatchResponse
+	9,  // 10: resound.v1.Proxy.Targets:output_type -> resound.v1.TargetsResponse
+	11, // 11: resound.v1.Proxy.Echo:output_type -> resound.v1.EchoResponse
+	7,  // [7:12] is the sub-list for method output_type
+	2,  // [2:7] is the sub-list for method input_type
+	2,  // [2:2] is the sub-list for extension type_name
+	2,  // [2:2] is the sub-list for extension extendee
+	0,  // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_proxy_proto_init() }
@@ -619,7 +707,7 @@ func file_proxy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proxy_proto_rawDesc), len(file_proxy_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

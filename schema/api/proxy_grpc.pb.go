@@ -22,6 +22,7 @@ const (
 	Proxy_Publish_FullMethodName    = "/resound.v1.Proxy/Publish"
 	Proxy_PutVerdict_FullMethodName = "/resound.v1.Proxy/PutVerdict"
 	Proxy_Watch_FullMethodName      = "/resound.v1.Proxy/Watch"
+	Proxy_Targets_FullMethodName    = "/resound.v1.Proxy/Targets"
 	Proxy_Echo_FullMethodName       = "/resound.v1.Proxy/Echo"
 )
 
@@ -44,6 +45,8 @@ type ProxyClient interface {
 	// Watch sends a target's state, then every change to it. The stream ends
 	// when the proxy cannot vouch for it any more; the caller then starts over.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// Targets lists the targets that this IDC's etcd holds anything for.
+	Targets(ctx context.Context, in *TargetsRequest, opts ...grpc.CallOption) (*TargetsResponse, error)
 	// Echo stores a host's echoes. The stream ends if one could not be stored;
 	// the host then sends all of its echoes again.
 	Echo(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[EchoRequest, EchoResponse], error)
@@ -96,6 +99,16 @@ func (c *proxyClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Proxy_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *proxyClient) Targets(ctx context.Context, in *TargetsRequest, opts ...grpc.CallOption) (*TargetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TargetsResponse)
+	err := c.cc.Invoke(ctx, Proxy_Targets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *proxyClient) Echo(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[EchoRequest, EchoResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &Proxy_ServiceDesc.Streams[1], Proxy_Echo_FullMethodName, cOpts...)
@@ -128,6 +141,8 @@ type ProxyServer interface {
 	// Watch sends a target's state, then every change to it. The stream ends
 	// when the proxy cannot vouch for it any more; the caller then starts over.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// Targets lists the targets that this IDC's etcd holds anything for.
+	Targets(context.Context, *TargetsRequest) (*TargetsResponse, error)
 	// Echo stores a host's echoes. The stream ends if one could not be stored;
 	// the host then sends all of its echoes again.
 	Echo(grpc.ClientStreamingServer[EchoRequest, EchoResponse]) error
@@ -149,6 +164,9 @@ func (UnimplementedProxyServer) PutVerdict(context.Context, *PutVerdictRequest) 
 }
 func (UnimplementedProxyServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedProxyServer) Targets(context.Context, *TargetsRequest) (*TargetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Targets not implemented")
 }
 func (UnimplementedProxyServer) Echo(grpc.ClientStreamingServer[EchoRequest, EchoResponse]) error {
 	return status.Error(codes.Unimplemented, "method Echo not implemented")
@@ -221,6 +239,24 @@ func _Proxy_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Proxy_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _Proxy_Targets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TargetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProxyServer).Targets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Proxy_Targets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProxyServer).Targets(ctx, req.(*TargetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Proxy_Echo_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(ProxyServer).Echo(&grpc.GenericServerStream[EchoRequest, EchoResponse]{ServerStream: stream})
 }
@@ -242,6 +278,10 @@ var Proxy_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PutVerdict",
 			Handler:    _Proxy_PutVerdict_Handler,
+		},
+		{
+			MethodName: "Targets",
+			Handler:    _Proxy_Targets_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

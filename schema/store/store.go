@@ -9,6 +9,7 @@
 package store
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -59,14 +60,37 @@ func Open(endpoints []string, config *tls.Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open etcd: %w", err)
 	}
-	return &Store{etcd}, nil
+	return Over(etcd), nil
 }
+
+// Over returns the store behind a client, which it then owns.
+func Over(etcd *clientv3.Client) *Store { return &Store{etcd} }
 
 // Close ends every call in progress.
 func (s *Store) Close() error { return s.etcd.Close() }
 
+// Targets lists the targets that have any key, reading one key of each.
+func (s *Store) Targets(ctx context.Context) ([]schema.Target, error) {
+	var targets []schema.Target
+	for next := top; ; {
+		resp, err := s.get(ctx, next, clientv3.WithRange(clientv3.GetPrefixRangeEnd(top)), clientv3.WithLimit(1), clientv3.WithKeysOnly())
+		if err != nil || len(resp.Kvs) == 0 {
+			return targets, err
+		}
+		key := string(resp.Kvs[0].Key)
+		next = key + "\x00"
+		if parts := strings.SplitN(strings.TrimPrefix(key, top), "/", 3); len(parts) == 3 {
+			if t := (schema.Target{Env: parts[0], IDC: parts[1]}); t.Validate() == nil {
+				targets, next = append(targets, t), clientv3.GetPrefixRangeEnd(root(t))
+			}
+		}
+	}
+}
+
+const top = "/resound/v1/"
+
 // Prefixes end in "/", so that an etcd role for prod/bj does not cover prod/bj2.
-func root(t schema.Target) string { return "/resound/v1/" + t.String() + "/" }
+func root(t schema.Target) string { return top + t.String() + "/" }
 
 func stackKey(t schema.Target, app string) string { return root(t) + "apps/" + app + "/stack" }
 

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -104,6 +105,18 @@ func (s *server) Watch(req *api.WatchRequest, stream grpc.ServerStreamingServer[
 	return fromStore(s.store.WatchState(stream.Context(), target, req.GetVerdictsOnly(), stream.Send))
 }
 
+func (s *server) Targets(ctx context.Context, _ *api.TargetsRequest) (*api.TargetsResponse, error) {
+	targets, err := s.store.Targets(ctx)
+	if err != nil {
+		return nil, fromStore(err)
+	}
+	resp := &api.TargetsResponse{}
+	for _, t := range targets {
+		resp.Targets = append(resp.Targets, t.String())
+	}
+	return resp, nil
+}
+
 func parse[R schema.Record](target string, encoded []byte) (schema.Target, R, error) {
 	t, targetErr := schema.ParseTarget(target)
 	record, recordErr := schema.Decode[R](encoded)
@@ -117,10 +130,13 @@ func invalid(err error) error { return status.Error(codes.InvalidArgument, err.E
 
 func fromStore(err error) error {
 	code := codes.Unavailable
+	var refusal rpctypes.EtcdError
 	switch {
+	case errors.As(err, &refusal) && refusal.Code() != codes.Unavailable:
+		code = codes.Internal // a full or forbidding etcd is no reason to change proxy
 	case errors.Is(err, store.ErrConflict):
 		code = codes.Aborted
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, schema.ErrNewerFormat):
 		code = codes.FailedPrecondition
 	}
 	return status.Error(code, err.Error())

@@ -23,7 +23,9 @@ func (t Tally) Add(u Tally) Tally {
 	return Tally{t.Confirmed + u.Confirmed, t.Hosts + u.Hosts, t.Level}
 }
 
-func (t Tally) String() string { return fmt.Sprintf("%d/%d hosts %s", t.Confirmed, t.Hosts, words(t.Level)) }
+func (t Tally) String() string {
+	return fmt.Sprintf("%d/%d hosts %s", t.Confirmed, t.Hosts, words(t.Level))
+}
 
 func words(l schema.Level) string { return strings.ReplaceAll(string(l), "_", " ") }
 
@@ -59,9 +61,7 @@ func withOutcome(failure, outcome string) string {
 
 // describeSilence tells hosts that said nothing from those that stopped short.
 func describeSilence(silent []host, r schema.Release) string {
-	mute := slices.DeleteFunc(slices.Clone(silent), func(h host) bool {
-		return h.echo.Digest == r.Digest && h.echo.Serial >= r.Assigned
-	})
+	mute := slices.DeleteFunc(slices.Clone(silent), func(h host) bool { return h.echo.Answers(r) && h.echo.Level != schema.Unavailable })
 	if len(mute) > 0 {
 		return "no echo from " + list(names(mute))
 	}

@@ -91,7 +91,10 @@ func Plan(in Input) Output {
 	case w != nil && w.Digest == "":
 		verdict = p.retire()
 	case lost && (w == nil || p.refusal(w.Digest) != nil):
-		return Output{Verdict: Verdict{State: schema.Error, Detail: "etcd has lost the head, and git has no release to put there"}}
+		verdict = Verdict{State: schema.Error, Detail: "etcd has lost its release; hosts keep their files"}
+		if echoed == 0 {
+			verdict.Detail = "no release yet"
+		}
 	default:
 		if lost {
 			p.restartFrom(w)

@@ -60,12 +60,10 @@ type count struct {
 func countOf(r schema.Release, hosts []host) count {
 	c := count{level: r.Confirm}
 	for _, h := range hosts {
-		// An older echo may be from before the host left this bundle.
-		current := h.echo.Digest == r.Digest && h.echo.Serial >= r.Assigned
 		switch {
-		case current && h.echo.Level == schema.Failed:
+		case h.echo.Answers(r) && h.echo.Level == schema.Failed:
 			c.failed = append(c.failed, h)
-		case current && h.echo.Level.Reaches(r.Confirm):
+		case h.echo.Confirms(r):
 			if len(c.confirmed) == 0 || c.level.Reaches(h.echo.Level) {
 				c.level = h.echo.Level
 			}

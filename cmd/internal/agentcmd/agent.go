@@ -79,7 +79,7 @@ func (o *options) complete() (err error) {
 			list[i] = strings.TrimSpace(list[i])
 		}
 	}
-	if o.Vars, err = parseVars(o.vars); err != nil {
+	if o.Vars, err = cli.ParseVars(o.vars); err != nil {
 		return err
 	}
 	switch err := o.Validate(); {
@@ -92,24 +92,4 @@ func (o *options) complete() (err error) {
 	}
 	o.TLS, err = o.tls.Config()
 	return err
-}
-
-// A value is taken as it stands, commas included. RESOUND_VAR cannot be
-// repeated, so there each line is one pair.
-func parseVars(args []string) (map[string]string, error) {
-	if env := os.Getenv("RESOUND_VAR"); len(args) == 1 && args[0] == env {
-		args = strings.FieldsFunc(env, func(r rune) bool { return r == '\n' || r == '\r' })
-	}
-	vars := map[string]string{}
-	for _, pair := range args {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return nil, cli.Usagef("--var takes KEY=VALUE")
-		}
-		if _, twice := vars[key]; twice {
-			return nil, cli.Usagef("--var %q is given twice", key)
-		}
-		vars[key] = value
-	}
-	return vars, nil
 }

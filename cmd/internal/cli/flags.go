@@ -72,3 +72,23 @@ func Require(cmd *cobra.Command, names ...string) {
 func Logger(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
+
+// ParseVars reads --var. A value is taken as it stands, commas included.
+// RESOUND_VAR cannot be repeated, so there each line is one pair.
+func ParseVars(args []string) (map[string]string, error) {
+	if env := os.Getenv("RESOUND_VAR"); len(args) == 1 && args[0] == env {
+		args = strings.FieldsFunc(env, func(r rune) bool { return r == '\n' || r == '\r' })
+	}
+	vars := map[string]string{}
+	for _, pair := range args {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, Usagef("--var takes KEY=VALUE")
+		}
+		if _, twice := vars[key]; twice {
+			return nil, Usagef("--var %q is given twice", key)
+		}
+		vars[key] = value
+	}
+	return vars, nil
+}

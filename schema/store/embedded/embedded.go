@@ -10,8 +10,10 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.uber.org/zap"
 
+	"github.com/resound/resound/schema/store"
 	"github.com/resound/resound/schema/trust"
 )
 
@@ -60,6 +62,9 @@ func (e *Etcd) Addr() string { return e.etcd.Clients[0].Addr().String() }
 
 // URL is the endpoint for clients.
 func (e *Etcd) URL() string { return e.scheme + "://" + e.Addr() }
+
+// Store returns a client inside this process, which needs no certificate.
+func (e *Etcd) Store() *store.Store { return store.Over(v3client.New(e.etcd.Server)) }
 
 // Close stops the member.
 func (e *Etcd) Close() { e.etcd.Close() }

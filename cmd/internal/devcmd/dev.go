@@ -1,0 +1,153 @@
+// Package devcmd is `resound dev`: the real components in one process, on
+// loopback, for the repository that it is started in.
+package devcmd
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/fleetcmd"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/sealed"
+	"github.com/resound/resound/schema/statedir"
+	"github.com/resound/resound/schema/store/embedded"
+	"github.com/resound/resound/schema/trust"
+	"github.com/resound/resound/syncer"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+const (
+	anyLoopbackPort = "127.0.0.1:0"
+	// Every host is a real agent with its own connections.
+	maxHosts = 200
+)
+
+type options struct {
+	state            string
+	hosts            int
+	identities, vars []string
+}
+
+// Command returns dev.
+func Command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run the whole pipeline on this machine, for this repository's commits",
+		Long: `Run syncer, proxy, etcd and hosts on loopback, for this repository's commits.
+
+It dials no address from resound.hcl and writes nothing outside its state folder.
+Each host's files are in STATE/hosts/ENV/IDC/host-N/APP/. Each status is printed
+as SHA CONTEXT STATE DESCRIPTION.`,
+		Example: `  resound dev --identity ~/.config/resound/key
+  resound wait HEAD --dev .resound-dev`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.state, "state", ".resound-dev", "`folder` for etcd, the clone and the hosts")
+	flags.IntVar(&o.hosts, "hosts", 2, "how many hosts each target has")
+	flags.StringArrayVar(&o.identities, "identity", nil, "key `file` with which the hosts open secrets; may be repeated")
+	flags.StringArrayVar(&o.vars, "var", nil, "`KEY=VALUE` for host.var.KEY, in which {n} is the host's number; may be repeated")
+	cli.FromEnv(flags)
+	return cmd
+}
+
+func (o *options) run(cmd *cobra.Command) error {
+	if o.hosts < 1 || o.hosts > maxHosts {
+		return cli.Usagef("--hosts must be from 1 to %d", maxHosts)
+	}
+	vars, err := cli.ParseVars(o.vars)
+	if err != nil {
+		return err
+	}
+	if _, err := sealed.LoadIdentities(o.identities); err != nil {
+		return err
+	}
+	git, err := enclosingRepository()
+	if err != nil {
+		return err
+	}
+	unlock, err := o.openState()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	g, ctx := errgroup.WithContext(cmd.Context())
+	etcd, err := embedded.Start(ctx, filepath.Join(o.state, "etcd"), anyLoopbackPort, trust.Files{Insecure: true})
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	st := etcd.Store()
+	defer st.Close()
+	listener, err := cli.Listen(ctx, anyLoopbackPort)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	addrFile := filepath.Join(o.state, fleetcmd.DevProxyFile)
+	if err := maybe.WriteFile(addrFile, []byte(listener.Addr().String()+"\n"), 0o644); err != nil {
+		return err
+	}
+	defer os.Remove(addrFile)
+
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	hosts := &hosts{options: o, vars: vars, etcd: etcd.URL(), proxy: listener.Addr().String(), group: g, log: log}
+	s, err := syncer.New(syncer.Config{
+		Git: git, State: filepath.Join(o.state, "syncer"), Poll: 200 * time.Millisecond, Log: log,
+		Proxies: []string{hosts.proxy}, Prepare: hosts.prepare,
+		Report: func(c schema.Commit, s schema.Status) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), cli.StatusLine(c, s)) },
+	})
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrf("Shipping each commit to %d hosts a target, in %s. Ctrl-C stops.\n", o.hosts, filepath.Join(o.state, "hosts"))
+	g.Go(func() error { return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, Log: log}) })
+	g.Go(func() error { return s.Run(ctx) })
+	return g.Wait()
+}
+
+// openState keeps a new state folder out of git, since it holds opened secrets
+// and by default lies in the work tree.
+func (o *options) openState() (unlock func(), err error) {
+	entries, _ := os.ReadDir(o.state) // any real fault shows in the next call
+	if unlock, err = statedir.Open(o.state); err != nil || len(entries) > 0 {
+		return unlock, err
+	}
+	if err := os.WriteFile(filepath.Join(o.state, ".gitignore"), []byte("*\n"), 0o644); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// enclosingRepository follows whichever branch is checked out.
+func enclosingRepository() (syncer.Git, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return syncer.Git{}, err
+	}
+	if _, err := os.Stat("resound.hcl"); err != nil {
+		return syncer.Git{}, errors.New("there is no resound.hcl here; run 'resound init' to start a config repository")
+	}
+	for top := here; ; top = filepath.Dir(top) {
+		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
+			dir, err := filepath.Rel(top, here)
+			return syncer.Git{URL: top, Dir: filepath.ToSlash(dir)}, err
+		}
+		if top == filepath.Dir(top) {
+			return syncer.Git{}, errors.New("dev ships commits, and this is not a git repository; run 'git init && git add . && git commit -m Start'")
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package devcmd
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/resound/resound/agent"
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// hosts gives every target the same number of agents, each running all its apps.
+type hosts struct {
+	*options
+	vars        map[string]string
+	etcd, proxy string
+	group       *errgroup.Group
+	log         *slog.Logger
+
+	agents map[schema.Target][]*agent.Agent
+}
+
+func hostName(n int) string { return "host-" + strconv.Itoa(n) }
+
+// prepare returns once every host is in the roster of every app, so that a first
+// release is not confirmed by whichever host was quickest.
+func (h *hosts) prepare(ctx context.Context, result *renderer.Result) error {
+	for _, site := range result.Fleet.Sites {
+		var apps []string
+		for name, app := range result.Apps {
+			if _, runs := app.Bundles[site.Target]; runs {
+				apps = append(apps, name)
+			}
+		}
+		if err := h.start(ctx, site.Target, apps); err != nil {
+			return err
+		}
+		if err := h.awaitRoster(ctx, site.Target, apps); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *hosts) start(ctx context.Context, t schema.Target, apps []string) error {
+	if h.agents == nil {
+		h.agents = map[schema.Target][]*agent.Agent{}
+	}
+	for n := len(h.agents[t]) + 1; n <= h.hosts; n++ {
+		a, err := agent.New(h.config(t, n))
+		if err != nil {
+			return err
+		}
+		h.agents[t] = append(h.agents[t], a)
+		h.group.Go(func() error { return a.Run(ctx) })
+	}
+	for _, a := range h.agents[t] {
+		for _, app := range apps {
+			if err := a.Add(app); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (h *hosts) config(t schema.Target, n int) agent.Config {
+	vars := map[string]string{}
+	for key, value := range h.vars {
+		vars[key] = strings.ReplaceAll(value, "{n}", strconv.Itoa(n))
+	}
+	name := hostName(n)
+	return agent.Config{
+		Target: t, Host: name, Etcd: []string{h.etcd}, Proxies: []string{h.proxy},
+		Root:       filepath.Join(h.state, "hosts", t.Env, t.IDC, name),
+		State:      filepath.Join(h.state, "agents", t.Env, t.IDC, name),
+		Identities: h.identities, Vars: vars, Confined: true, Poll: 5 * time.Second,
+		Log: h.log.With("target", t, "host", name),
+	}
+}
+
+func (h *hosts) awaitRoster(ctx context.Context, t schema.Target, apps []string) error {
+	session, err := proxy.Route{Target: t, Proxies: []string{h.proxy}}.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	for _, app := range apps {
+		for n := 1; n <= h.hosts; n++ {
+			for session.State.Echoes[app][hostName(n)].Host == "" {
+				changes, open := <-session.Changes()
+				if !open {
+					return fmt.Errorf("wait for the hosts of %s: %w", t, session.Err())
+				}
+				for _, c := range changes {
+					session.State.Apply(c)
+				}
+			}
+		}
+	}
+	return nil
+}

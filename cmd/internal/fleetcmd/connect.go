@@ -1,0 +1,123 @@
+// Package fleetcmd holds the commands that talk to the proxies, and need neither
+// the git host nor the syncer.
+package fleetcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// DevProxyFile is where `resound dev` leaves its proxy's address, in its state
+// folder.
+const DevProxyFile = "proxy-address"
+
+// Commands returns status and wait.
+func Commands() []*cobra.Command { return []*cobra.Command{statusCommand(), waitCommand()} }
+
+// A connection holds the flags that say where the proxies are.
+type connection struct {
+	proxies []string
+	dev     string
+	tls     cli.TLS
+}
+
+// register must come before a command's own flags, which have no variables.
+func (c *connection) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&c.proxies, "proxy", nil, "ask these proxy `addresses` instead of those in resound.hcl")
+	flags.StringVar(&c.dev, "dev", "", "ask the 'resound dev' that runs with this state `folder`")
+	c.tls.Register(flags)
+	cli.FromEnv(flags)
+}
+
+// routes returns the way to each target, and an error for each --proxy that did
+// not say which targets it serves.
+func (c *connection) routes(ctx context.Context) (routes []proxy.Route, unreachable []error, err error) {
+	addrs, tls := c.proxies, c.tls
+	if c.dev != "" {
+		addr, err := os.ReadFile(filepath.Join(c.dev, DevProxyFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil, fmt.Errorf("no 'resound dev' is running with --state %s", c.dev)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		addrs, tls = []string{strings.TrimSpace(string(addr))}, cli.TLS{}
+		tls.Insecure = true
+	}
+	config, err := tls.Config()
+	if err != nil {
+		return nil, nil, err
+	}
+
+	serving := map[schema.Target][]string{}
+	if len(addrs) == 0 {
+		if serving, err = proxiesInRepository(); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, addr := range addrs {
+		targets, err := proxy.Targets(ctx, addr, config)
+		if err != nil {
+			unreachable = append(unreachable, err)
+		}
+		for _, t := range targets {
+			serving[t] = append(serving[t], addr)
+		}
+	}
+	for _, t := range slices.SortedFunc(maps.Keys(serving), schema.Target.Compare) {
+		routes = append(routes, proxy.Route{Target: t, Proxies: serving[t], TLS: config})
+	}
+	return routes, unreachable, nil
+}
+
+func proxiesInRepository() (map[schema.Target][]string, error) {
+	fleet, diagnostics, err := renderer.LoadFleet(os.DirFS("."))
+	if err != nil {
+		return nil, err
+	}
+	if fleet == nil {
+		return nil, fmt.Errorf("%s\nRun this in a config repository, or give --proxy or --dev", diagnostics.Errors()[0])
+	}
+	serving := map[schema.Target][]string{}
+	for _, s := range fleet.Sites {
+		serving[s.Target] = s.Proxies
+	}
+	return serving, nil
+}
+
+// selected keeps the routes that selector matches; an empty one matches all.
+func selected(routes []proxy.Route, selector string) ([]proxy.Route, error) {
+	if selector == "" {
+		return routes, nil
+	}
+	sel, err := schema.ParseSelector(selector)
+	if err != nil {
+		return nil, cli.Usagef("--target: %w", err)
+	}
+	var known []string
+	var kept []proxy.Route
+	for _, r := range routes {
+		known = append(known, r.Target.String())
+		if sel.Matches(r.Target) {
+			kept = append(kept, r)
+		}
+	}
+	if len(kept) == 0 && len(routes) > 0 {
+		return nil, cli.Usagef("--target %s matches none of %s", sel, strings.Join(known, ", "))
+	}
+	return kept, nil
+}

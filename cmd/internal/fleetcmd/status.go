@@ -1,0 +1,91 @@
+package fleetcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+)
+
+type statusOptions struct {
+	connection
+	app, target string
+	watch, json bool
+}
+
+func statusCommand() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:   "status [APP]",
+		Short: "Show what every app and host runs",
+		Long:  "Show what every app and host runs. It exits 1 if an IDC could not be reached.",
+		Example: `  resound status
+  resound status orders --target prod --watch`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				o.app = args[0]
+			}
+			return o.run(cmd)
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().StringVar(&o.target, "target", "", "only the targets of this `selector`, such as prod, */bj or prod/bj")
+	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "keep the report current until interrupted")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the report as JSON")
+	cmd.MarkFlagsMutuallyExclusive("watch", "json")
+	return cmd
+}
+
+func (o *statusOptions) run(cmd *cobra.Command) error {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	routes, unreachable, err := o.routes(ctx)
+	if err != nil {
+		return err
+	}
+	if routes, err = selected(routes, o.target); err != nil {
+		return err
+	}
+	out := newScreen(cmd.OutOrStdout())
+	report := o.follow(ctx, follow(ctx, routes), out)
+
+	for _, t := range report.Targets {
+		if t.Error != "" {
+			unreachable = append(unreachable, fmt.Errorf("cannot reach %s: %s", t.Target, cli.OneLine(t.Error)))
+		}
+	}
+	if o.app != "" && !report.hasApps() && len(unreachable) == 0 {
+		return fmt.Errorf("no target has an app %q", o.app)
+	}
+	if o.json {
+		unreachable = append(unreachable, cli.PrintJSON(cmd, report))
+	} else {
+		out.show(report.lines(o.app != ""), true)
+	}
+	return errors.Join(unreachable...)
+}
+
+// follow returns the first whole report or, with --watch, the last.
+func (o *statusOptions) follow(ctx context.Context, f *fleet, out *screen) (report statusReport) {
+	for {
+		settled := f.read(func(views []*view) { report = newStatusReport(views, o.app, time.Now()) })
+		if settled && !o.watch {
+			return report
+		}
+		if settled {
+			out.show(report.lines(o.app != ""), false)
+			time.Sleep(100 * time.Millisecond) // a storm of echoes needs no more frames
+		}
+		select {
+		case <-f.changed:
+		case <-time.After(time.Second): // timeouts pass with no change in etcd
+		case <-ctx.Done():
+			return report
+		}
+	}
+}

@@ -1,0 +1,83 @@
+// Package servecmd is the command line of the proxy and the syncer.
+package servecmd
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/schema/statedir"
+	"github.com/resound/resound/schema/store"
+	"github.com/resound/resound/schema/store/embedded"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// Commands returns proxy and syncer.
+func Commands() []*cobra.Command { return []*cobra.Command{proxyCommand(), syncerCommand()} }
+
+type proxyOptions struct {
+	listen, state, embed string
+	etcd                 []string
+	tls                  cli.TLS
+}
+
+func proxyCommand() *cobra.Command {
+	var o proxyOptions
+	cmd := &cobra.Command{
+		Use:   "proxy",
+		Short: "Run an IDC's proxy",
+		Long: `Run an IDC's proxy: it writes releases into etcd, and takes the hosts' echoes.
+
+Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`,
+		Example: `  resound proxy --listen :7400 --state /var/lib/resound --embed-etcd 0.0.0.0:2379 \
+    --tls-ca ca.pem --tls-cert proxy.pem --tls-key proxy.key`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.listen, "listen", "", "`address` for the syncer, agents and operators")
+	flags.StringVar(&o.state, "state", "", "`folder` for the proxy's data")
+	flags.StringSliceVar(&o.etcd, "etcd", nil, "`URLs` of the IDC's etcd, separated by commas")
+	flags.StringVar(&o.embed, "embed-etcd", "", "run a one-member etcd on this `address` instead")
+	o.tls.Register(flags)
+	cli.FromEnv(flags)
+	cli.Require(cmd, "listen", "state")
+	cmd.MarkFlagsOneRequired("etcd", "embed-etcd")
+	cmd.MarkFlagsMutuallyExclusive("etcd", "embed-etcd")
+	return cmd
+}
+
+func (o *proxyOptions) run(cmd *cobra.Command) error {
+	ctx, log := cmd.Context(), cli.Logger(cmd)
+	config, err := o.tls.Config()
+	if err != nil {
+		return err
+	}
+	unlock, err := statedir.Open(o.state)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	var st *store.Store
+	if o.embed != "" {
+		etcd, err := embedded.Start(ctx, filepath.Join(o.state, "etcd"), o.embed, o.tls.Files)
+		if err != nil {
+			return err
+		}
+		defer etcd.Close()
+		log.Info("etcd is ready", "url", etcd.URL())
+		st = etcd.Store()
+	} else if st, err = store.Open(o.etcd, config); err != nil {
+		return cli.Usagef("%w", err)
+	}
+	defer st.Close()
+
+	listener, err := cli.Listen(ctx, o.listen)
+	if err != nil {
+		return err
+	}
+	log.Info("proxy is listening", "address", listener.Addr())
+	return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, TLS: config, Log: log})
+}

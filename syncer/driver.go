@@ -1,0 +1,247 @@
+package syncer
+
+import (
+	"errors"
+	"time"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/syncer/internal/ledger"
+	"github.com/resound/resound/syncer/proxy"
+	"github.com/resound/resound/syncer/rollout"
+)
+
+const (
+	// parallelWrites hides the round trips of a commit that changes many apps.
+	parallelWrites = 16
+	retryEvery     = 2 * time.Second
+	// publishGrace is how long publishing may fail before that is an error.
+	publishGrace = 30 * time.Second
+)
+
+// A driver plans and publishes every app of one target, for one session. It
+// plans only from heads that the watch has shown, never from its own writes.
+type driver struct {
+	*site
+	session *proxy.Session
+	wants   ledger.Wants
+	opened  time.Time
+	apps    map[string]*track
+	dirty   map[string]bool
+	// standings have yet to be given to the ledger.
+	standings map[string]ledger.Standing
+	written   chan write
+	writes    int
+}
+
+// A track is the driver's memory of one app.
+type track struct {
+	// read is when a head was last read that this driver had not written.
+	read time.Time
+	// sent is the write that the watch has yet to show, and standing what holds
+	// once it does.
+	sent     *schema.Head
+	standing ledger.Standing
+	// wake is when to plan again, and hold until when not to write.
+	wake, hold time.Time
+	// unfetched means that the last plan lacked a fetch since read.
+	unfetched bool
+}
+
+type write struct {
+	head *schema.Head
+	err  error
+}
+
+func newDriver(s *site, session *proxy.Session) *driver {
+	d := &driver{
+		site: s, session: session, opened: time.Now(),
+		apps: map[string]*track{}, dirty: map[string]bool{}, standings: map[string]ledger.Standing{},
+		written: make(chan write, parallelWrites),
+	}
+	for app := range session.State.Heads {
+		d.dirty[app] = true
+	}
+	return d
+}
+
+func (d *driver) run() error {
+	d.fetch.raise()
+	for first := true; ; first = false {
+		d.readWants()
+		for app := range d.dirty {
+			d.plan(app)
+		}
+		if len(d.standings) > 0 || first {
+			d.ledger.Observe(d.route.Target, d.standings)
+			d.judge.raise()
+			clear(d.standings)
+		}
+
+		select {
+		case changes, open := <-d.session.Changes():
+			if !open {
+				return d.session.Err()
+			}
+			d.apply(changes)
+			for range len(d.session.Changes()) {
+				d.apply(<-d.session.Changes())
+			}
+		case w := <-d.written:
+			d.wrote(w)
+		case <-at(d.nextWake()):
+			for app, t := range d.apps {
+				if !t.wake.IsZero() && !time.Now().Before(t.wake) {
+					t.wake, d.dirty[app] = time.Time{}, true
+				}
+			}
+		case <-d.replan:
+		}
+	}
+}
+
+// readWants marks the apps for which git has news.
+func (d *driver) readWants() {
+	old := d.wants
+	d.wants = d.ledger.Wants(d.route.Target)
+	if d.wants.Git != old.Git {
+		for app, t := range d.apps {
+			if t.unfetched {
+				d.dirty[app] = true
+			}
+		}
+	}
+	if d.wants.Revision == old.Revision {
+		return
+	}
+	for app := range d.session.State.Heads {
+		if d.wants.Complete != old.Complete || d.wants.Apps[app] != old.Apps[app] {
+			d.dirty[app] = true
+		}
+	}
+	for app, w := range d.wants.Apps {
+		if w != old.Apps[app] {
+			d.dirty[app] = true
+		}
+	}
+}
+
+func (d *driver) track(app string) *track {
+	if d.apps[app] == nil {
+		d.apps[app] = &track{read: d.opened}
+	}
+	return d.apps[app]
+}
+
+func (d *driver) apply(changes []*api.Change) {
+	for _, c := range changes {
+		app := d.session.State.Apply(c)
+		if app == "" {
+			continue
+		}
+		d.dirty[app] = true
+		if c.GetKind() != api.Change_KIND_HEAD {
+			continue
+		}
+		t := d.track(app)
+		// Two syncers can pick one serial, but then only one's bundle is wanted.
+		if head := d.session.State.Heads[app]; t.sent == nil || head.Serial != t.sent.Serial || head.Wanted != t.sent.Wanted {
+			t.read = time.Now()
+			continue
+		}
+		d.standings[app], t.sent = t.standing, nil
+		delete(d.failing, app)
+	}
+}
+
+func (d *driver) plan(app string) {
+	t := d.track(app)
+	if t.sent != nil {
+		delete(d.dirty, app) // the end of the write marks it again
+		return
+	}
+	head, now := d.session.State.Heads[app], time.Now()
+	wanted := d.wanted(app, head, t)
+	out := rollout.Plan(rollout.Input{App: app, Wanted: wanted, Head: head, Echoes: d.session.State.Echoes[app], Now: now})
+	standing := ledger.Standing{Digest: head.Wanted, Verdict: out.Verdict, AsOf: d.wants.AsOf}
+	if wanted != nil {
+		standing.Digest = wanted.Digest
+	}
+	t.wake = out.Wake
+
+	switch {
+	case out.Next == nil:
+		d.standings[app] = standing
+	case now.Before(t.hold):
+		t.wake = t.hold
+	case d.writes == parallelWrites:
+		return // still dirty
+	default:
+		var bundle []byte
+		if out.Upload {
+			bundle = d.wants.Apps[app].Bundle
+		}
+		t.sent, t.standing = out.Next, standing
+		d.writes++
+		d.tasks.Go(func() { d.written <- write{out.Next, d.session.Publish(head.Serial, *out.Next, bundle)} })
+	}
+	delete(d.dirty, app)
+}
+
+// wanted lets git change a head only from a fetch that began after the head was
+// read. Whoever wrote that head cannot have seen a newer tip, so a stale or
+// second syncer never takes hosts backwards.
+func (d *driver) wanted(app string, head schema.Head, t *track) *rollout.Wanted {
+	var w rollout.Wanted
+	switch want := d.wants.Apps[app]; {
+	case want != nil && !want.Held:
+		w = want.Wanted
+	case want != nil || !d.wants.Complete:
+		return nil
+	}
+	if t.unfetched = !d.wants.Git.Fetched.After(t.read); !t.unfetched {
+		return &w
+	}
+	w.Policy = head.Policy
+	w.Wait = &rollout.Verdict{State: schema.Pending, Detail: "publishing"}
+	if d.wants.Git.Down {
+		w.Wait = &rollout.Verdict{State: schema.Error, Detail: "not published, as git cannot be fetched"}
+	} else {
+		d.fetch.raise()
+	}
+	return &w
+}
+
+func (d *driver) wrote(w write) {
+	d.writes--
+	t := d.track(w.head.App)
+	// A write can take effect although its answer is an error.
+	if w.err == nil || t.sent != w.head {
+		return
+	}
+	t.sent, d.dirty[w.head.App] = nil, true
+	if errors.Is(w.err, proxy.ErrConflict) {
+		t.hold = time.Now().Add(100 * time.Millisecond) // for the watch to catch up
+		return
+	}
+	t.hold = time.Now().Add(retryEvery)
+	if d.failing[w.head.App].IsZero() {
+		d.failing[w.head.App] = time.Now()
+		d.log.Warn("cannot publish", "app", w.head.App, "target", d.route.Target, "error", w.err)
+	}
+	standing := t.standing
+	standing.Verdict = rollout.Verdict{State: schema.Pending, Detail: "cannot publish: " + w.err.Error()}
+	if time.Since(d.failing[w.head.App]) > publishGrace {
+		standing.Verdict.State = schema.Error
+	}
+	d.standings[w.head.App] = standing
+}
+
+func (d *driver) nextWake() (next time.Time) {
+	for _, t := range d.apps {
+		if !t.wake.IsZero() && (next.IsZero() || t.wake.Before(next)) {
+			next = t.wake
+		}
+	}
+	return next
+}

@@ -1,0 +1,157 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/rollout"
+)
+
+// A Step is one commit, rendered beside the one that it follows.
+type Step struct {
+	Commit, Base schema.Commit
+	Who          string
+	// Before is an empty result where there is no base.
+	Before, After *renderer.Result
+}
+
+// Start sets the tip that an earlier run had judged, and the last fleet that
+// rendered at or before it. Stored verdicts may follow by Remember and Resume.
+func (l *Ledger) Start(tip Step, fleet *renderer.Fleet, judged time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if fleet != nil {
+		l.setSites(fleet)
+	}
+	l.tip, l.tipJudged = tip.Commit, judged
+	l.want(tip)
+}
+
+// Advance judges the steps, oldest first, and records the fetch that brought
+// them. Readers see only the last step's wants.
+func (l *Ledger) Advance(steps []Step, fetched, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, step := range steps {
+		l.tip, l.tipJudged = step.Commit, after(l.tipJudged, now)
+		l.want(step)
+		c := newCommit(step, schema.Verdict{Commit: step.Commit, Base: step.Base, Judged: l.tipJudged})
+		if old := l.commits[step.Commit]; old != nil {
+			c.rejudge(old)
+		}
+		l.commits[step.Commit] = c
+	}
+	if len(steps) > 0 {
+		for t := range l.sites {
+			l.touch(t)
+		}
+		l.trim()
+	}
+	if !fetched.IsZero() {
+		l.git = Git{Fetched: fetched}
+	}
+}
+
+// Remember takes a stored verdict as it is, unless the commit is known.
+func (l *Ledger) Remember(v schema.Verdict) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.commits[v.Commit] == nil {
+		l.commits[v.Commit] = &commit{verdict: v, abandoned: !v.Done}
+		l.trim()
+	}
+}
+
+// Resume takes up a stored verdict that is not done.
+func (l *Ledger) Resume(step Step, v schema.Verdict) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Another syncer's clock may be ahead of every standing planned here.
+	if v.Judged.After(l.tipJudged) {
+		v.Judged = l.tipJudged
+	}
+	c := newCommit(step, v)
+	c.resume()
+	l.commits[v.Commit] = c
+	l.trim()
+	// Start could only credit the tip with every bundle. New wants also make the
+	// sites plan again, which this commit may be waiting for.
+	l.revision++
+	for t, p := range c.parts {
+		s := l.sites[t]
+		if s == nil || s.wants == nil {
+			continue
+		}
+		s.wants = maps.Clone(s.wants)
+		for app, ch := range p.changes {
+			w := *cmp.Or(s.wants[app], &Want{})
+			if w.Digest == ch.digest {
+				w.Commit, w.Who = step.Commit, step.Who
+			}
+			s.wants[app] = &w
+		}
+	}
+}
+
+func (l *Ledger) want(step Step) {
+	l.revision++
+	l.fleetBroken = step.After.Fleet == nil
+	if l.fleetBroken {
+		for _, s := range l.sites {
+			s.wants = nil
+		}
+		return
+	}
+	l.setSites(step.After.Fleet)
+	apps := touched(step)
+	for t, s := range l.sites {
+		wants := make(map[string]*Want, len(s.wants))
+		maps.Copy(wants, s.wants)
+		for _, name := range apps {
+			w := &Want{Wanted: rollout.Wanted{Commit: step.Commit, Who: step.Who}}
+			if app := step.After.Apps[name]; app != nil {
+				b := app.Bundles[t]
+				w.Digest, w.Version, w.Bundle, w.Policy, w.Held = b.Digest, b.Version, b.Bytes, app.Policy, app.Held[t]
+			}
+			if old := wants[name]; old != nil && !old.Held && old.Digest == w.Digest {
+				w.Commit, w.Who = old.Commit, old.Who
+			}
+			wants[name] = w
+		}
+		s.wants = wants
+	}
+}
+
+// touched lists the apps that the step added, removed or rendered again.
+func touched(step Step) []string {
+	var names []string
+	for name, app := range step.After.Apps {
+		if step.Before.Apps[name] != app {
+			names = append(names, name)
+		}
+	}
+	for name := range step.Before.Apps {
+		if step.After.Apps[name] == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// trim forgets the oldest commits, but none whose status is still pending.
+func (l *Ledger) trim() {
+	if len(l.commits) <= Keep {
+		return
+	}
+	oldest := slices.SortedFunc(maps.Values(l.commits), func(a, b *commit) int { return a.verdict.Judged.Compare(b.verdict.Judged) })
+	for _, c := range oldest[:len(oldest)-Keep] {
+		if c.verdict.Done || !c.verdict.Updated.IsZero() && c.verdict.Whole.State != schema.Pending {
+			delete(l.commits, c.verdict.Commit)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package syncer
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/resound/resound/schema"
+)
+
+// judgeEvery bounds the work that a storm of echoes makes.
+const judgeEvery = 20 * time.Millisecond
+
+// report turns the ledger's news into statuses. Nothing waits for it.
+func (s *Syncer) report(ctx context.Context) {
+	for {
+		updates, wake := s.ledger.Judge(time.Now())
+		for _, u := range updates {
+			s.announce(u.Commit, u.Status)
+		}
+		done := s.ledger.Finish(func(c schema.Commit) bool { return s.poster == nil || s.poster.Idle(c) }, time.Now())
+		if s.poster != nil {
+			for _, c := range done {
+				s.poster.Forget(c)
+			}
+		}
+		if len(updates)+len(done) > 0 {
+			s.eachSite(func(site *site) { site.store.raise() })
+		}
+		if len(updates) > 0 && !sleep(ctx, judgeEvery) {
+			return
+		}
+		select {
+		case <-s.judge:
+		case <-at(wake):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Syncer) announce(c schema.Commit, status schema.Status) {
+	if status.State != schema.Pending {
+		s.log.Info("status", "commit", c.Short(), "context", status.Context, "state", status.State, "description", status.Description)
+	}
+	if s.poster != nil {
+		link := ""
+		if s.cfg.PublicURL != "" {
+			link = strings.TrimSuffix(s.cfg.PublicURL, "/") + "/commits/" + string(c)
+		}
+		s.poster.Post(c, status, link)
+	}
+	if s.cfg.Report != nil {
+		s.cfg.Report(c, status)
+	}
+}

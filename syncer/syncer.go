@@ -1,0 +1,160 @@
+// Package syncer follows a git branch, drives each commit's releases through
+// every IDC's proxy, and reports how the commit stands. It keeps nothing that
+// it cannot rebuild from git and the IDCs.
+package syncer
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net/url"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/forge"
+	"github.com/resound/resound/syncer/internal/gitsource"
+	"github.com/resound/resound/syncer/internal/ledger"
+)
+
+// Config is what a syncer runs on.
+type Config struct {
+	Git Git
+	// Forge.Repo is empty to post no statuses.
+	Forge Forge
+	// State is the folder for the clone.
+	State string
+	Poll  time.Duration
+	// TLS is for the proxies; nil for plaintext.
+	TLS *tls.Config
+	// PublicURL is where statuses link to; empty for no links.
+	PublicURL string
+	Log       *slog.Logger
+
+	// Proxies, if set, replace every address in resound.hcl.
+	Proxies []string
+	// Prepare, if set, sees each tip before anything of it is published.
+	Prepare func(context.Context, *renderer.Result) error
+	// Report, if set, is told each new status, one at a time.
+	Report func(schema.Commit, schema.Status)
+}
+
+// Git names the branch to follow.
+type Git struct {
+	// URL is an HTTP(S) or SSH address, or a local path.
+	URL string
+	// Branch is empty to follow HEAD. Dir is the folder that holds resound.hcl.
+	Branch, Dir string
+	// Token, if set, gives the HTTP(S) password. The default is the forge's
+	// token, if the forge is on the same host.
+	Token func(context.Context) (string, error)
+	// SSHKey, KnownHosts and CA are optional files.
+	SSHKey, KnownHosts, CA string
+}
+
+// Forge names the repository that shows the statuses.
+type Forge struct {
+	// URL is the root of the API; empty for github.com. Repo is OWNER/NAME.
+	URL, Repo string
+	Token     func(context.Context) (string, error)
+	// CA is an optional file.
+	CA string
+	// WebhookSecret is empty to refuse every webhook.
+	WebhookSecret []byte
+}
+
+// A Syncer runs once.
+type Syncer struct {
+	cfg    Config
+	log    *slog.Logger
+	source *gitsource.Source
+	ledger *ledger.Ledger
+	// poster is nil without a forge.
+	poster *forge.Poster
+
+	// fetch asks the follower to fetch, and judge the reporter to judge.
+	fetch, judge signal
+
+	mu    sync.Mutex
+	sites map[schema.Target]*site
+	// unread are stored verdicts that the follower has yet to take up.
+	unread verdicts
+	tasks  sync.WaitGroup
+}
+
+// New checks cfg. It uses no network.
+func New(cfg Config) (*Syncer, error) {
+	s := &Syncer{
+		cfg: cfg, log: cfg.Log, ledger: ledger.New(),
+		fetch: newSignal(), judge: newSignal(),
+		sites: map[schema.Target]*site{}, unread: verdicts{},
+	}
+	if f := cfg.Forge; f.Repo != "" {
+		client, err := forge.New(forge.Config{URL: f.URL, Repo: f.Repo, Token: f.Token, CA: f.CA})
+		if err != nil {
+			return nil, err
+		}
+		s.poster = forge.NewPoster(client, s.log, func(schema.Commit) { s.judge.raise() })
+	}
+	g := cfg.Git
+	if g.Token == nil && sameHost(g.URL, cmp.Or(cfg.Forge.URL, "https://api.github.com")) {
+		g.Token = cfg.Forge.Token
+	}
+	var err error
+	s.source, err = gitsource.Open(gitsource.Config{
+		URL: g.URL, Branch: g.Branch, Dir: g.Dir, Clone: filepath.Join(cfg.State, "clone"),
+		Token: g.Token, SSHKey: g.SSHKey, KnownHosts: g.KnownHosts, CA: g.CA,
+	})
+	return s, err
+}
+
+// sameHost reports whether the forge's token may be shown to the git host.
+func sameHost(gitURL, apiURL string) bool {
+	git, gitErr := url.Parse(gitURL)
+	api, apiErr := url.Parse(apiURL)
+	return gitErr == nil && apiErr == nil && git.Scheme == api.Scheme && (git.Host == api.Host || "api."+git.Host == api.Host)
+}
+
+// Run works until ctx ends. No outage stops it, so it always returns nil.
+func (s *Syncer) Run(ctx context.Context) error {
+	if s.poster != nil {
+		s.tasks.Go(func() { s.poster.Run(ctx) })
+	}
+	s.tasks.Go(func() { s.report(ctx) })
+	(&follower{Syncer: s}).run(ctx)
+	s.tasks.Wait()
+	return nil
+}
+
+// A signal wakes one goroutine, once, however often it was raised meanwhile.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// at fires at t, and never for the zero time.
+func at(t time.Time) <-chan time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(t))
+}
+
+// sleep reports whether ctx outlasted d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
