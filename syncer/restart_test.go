@@ -1,0 +1,118 @@
+package syncer_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// restartEmpty starts a syncer that has only git and the IDCs to go by.
+func (w *world) restartEmpty() {
+	w.stop()
+	w.cfg.State = w.t.TempDir()
+	w.start()
+}
+
+func TestEveryCommitOfAnAbsenceGetsItsOwnVerdict(t *testing.T) {
+	w := newWorld(t, "")
+	w.stop()
+	skipped := w.repo.Commit("Skipped", files{orders: app("2")})
+	kept := w.repo.Commit("Kept", files{search: app("2")})
+	broken := w.repo.Commit("Broken", files{orders: "file {"})
+	tip := w.repo.Commit("Tip", files{orders: app("3")})
+	w.restartEmpty()
+
+	w.status(skipped, "resound", schema.Error, "superseded by "+tip.Short())
+	w.status(kept, "resound", schema.Success, "^search: 2/2 hosts written$")
+	w.status(broken, "resound", schema.Failure, `^apps/orders/app\.hcl:1:`)
+	w.status(tip, "resound", schema.Success, "^orders: 2/2 hosts written$")
+	heads := w.bj.state().Heads
+	if history := heads["orders"].History; len(history) != 2 || history[0].Commit != tip {
+		t.Errorf("only the tip is published, but orders has %+v", history)
+	}
+	if got := heads["search"].Stable.Commit; got != kept {
+		t.Errorf("search is credited to %s, want the commit that changed it, %s", got, kept)
+	}
+}
+
+func TestARestartChangesAndPostsNothing(t *testing.T) {
+	w := newWorld(t, "")
+	c := w.ship(files{orders: app("2")})
+	serial, posts := w.bj.done(c).Heads["orders"].Serial, len(w.forge.Posts())
+	w.restartEmpty()
+
+	docs := w.ship(files{"README.md": "Docs"})
+	if w.bj.done(docs).Heads["orders"].Serial != serial {
+		t.Error("the head was written again")
+	}
+	for _, p := range w.forge.Posts()[posts:] {
+		if p.Commit != docs {
+			t.Errorf("posted again: %+v", p)
+		}
+	}
+}
+
+func TestAPendingStatusEndsAfterARestart(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh.stopHost()
+	c := w.repo.Commit("Change", files{orders: app("2")})
+	w.status(c, "resound/prod/bj", schema.Success, "")
+	w.bj.done(w.ship(files{"README.md": "Docs"}))
+	w.restartEmpty()
+	w.sh.startHost()
+	w.status(c, "resound/prod/sh", schema.Success, "")
+	w.status(c, "resound", schema.Success, "orders")
+}
+
+func TestAPendingCommitThatGitDroppedEnds(t *testing.T) {
+	w := newWorld(t, "")
+	w.sh.stopHost()
+	dropped := w.repo.Commit("Dropped", files{orders: app("2")})
+	w.status(dropped, "resound/prod/sh", schema.Pending, "waiting for sh-1")
+	w.stop()
+	w.repo.Git("reset", "--hard", "HEAD~")
+	tip := w.repo.Commit("Instead", files{orders: app("3")})
+	w.restartEmpty()
+	w.sh.startHost()
+	w.status(dropped, "resound", schema.Error, "superseded")
+	w.status(dropped, "resound/prod/sh", schema.Error, "superseded")
+	w.status(tip, "resound", schema.Success, "")
+}
+
+func TestASyncerWithAnOldTipTakesNoHostBack(t *testing.T) {
+	stale := unstarted(t, "")
+	stale.cfg.Poll = time.Hour
+	stale.start()
+	stale.status(schema.Commit(stale.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "")
+
+	fresh := *stale
+	fresh.cfg.State, fresh.cfg.Poll = t.TempDir(), 50*time.Millisecond
+	fresh.start()
+	for _, text := range []string{"2", "3", "4"} {
+		fresh.ship(files{orders: app(text)})
+	}
+	if history := fresh.bj.state().Heads["orders"].History; len(history) != 4 {
+		t.Fatalf("history is %+v, want each of the 4 releases once", history)
+	}
+}
+
+func TestADamagedCloneIsMadeAgain(t *testing.T) {
+	w := newWorld(t, "")
+	w.stop()
+	packs, err := filepath.Glob(filepath.Join(w.cfg.State, "clone", "objects", "pack", "*.pack"))
+	if err != nil || len(packs) == 0 {
+		t.Fatalf("found no pack to damage: %v", err)
+	}
+	for _, pack := range packs {
+		testkit.Must(t, os.Chmod(pack, 0o600))
+		testkit.Must(t, os.Truncate(pack, 200))
+	}
+	w.start()
+	w.ship(files{orders: app("2")})
+	w.bj.await("search to be untouched", func(s proxy.State) bool { return !s.Heads["search"].Retired && len(s.Heads["search"].History) == 1 })
+}

@@ -1,0 +1,97 @@
+package rollout_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/resound/resound/schema"
+)
+
+func TestABadBundleStopsAtTheCanary(t *testing.T) {
+	f := running(t, 20, stepped)
+	f.refuses = refusing("b")
+	f.commit("b")
+	f.settle()
+	f.says(schema.Failure, "write failed on "+f.hosts[0]+"; rolled back (disk full)")
+	f.outcomes(schema.Refused, schema.Confirmed)
+
+	// Not even by way of another commit is it tried again.
+	f.commit("a")
+	f.settle()
+	f.says(schema.Success, "20/20 hosts written")
+	f.refuses = refusing("")
+	f.commit("b")
+	f.pass(time.Hour)
+	f.settle()
+	f.says(schema.Failure, "write failed on "+f.hosts[0]+"; rolled back (disk full)")
+	if len(f.touched["b"]) != 1 {
+		t.Fatalf("b touched %v", f.touched["b"])
+	}
+}
+
+func TestRolledBackIsSaidOnlyOnceHostsAreBack(t *testing.T) {
+	f := running(t, 2, schema.Policy{})
+	f.refuses = refusing("b", "web-1")
+	f.commit("b")
+	f.round()
+	f.says(schema.Failure, "write failed on web-1; rolling back (disk full)")
+	f.settle()
+	f.says(schema.Failure, "write failed on web-1; rolled back (disk full)")
+	f.runs("aa")
+}
+
+func TestHaltKeepsHostsWhereTheyAre(t *testing.T) {
+	f := running(t, 3, schema.Policy{Halt: true})
+	failing := f.hosts[2]
+	f.refuses = refusing("b", failing)
+	f.commit("b")
+	f.settle()
+	f.runs("bba")
+	f.says(schema.Failure, "write failed on "+failing+"; halted (disk full)")
+
+	f.join("new")
+	f.settle()
+	if f.running["new"] != "a" {
+		t.Fatalf("a new host got %s", f.running["new"])
+	}
+	f.commit("c")
+	f.settle()
+	f.runs("cccc")
+}
+
+func TestAFailedFirstReleaseSucceedsOnceItsHostIsMended(t *testing.T) {
+	f := newFleet(t, 2, schema.Policy{})
+	f.refuses = refusing("a", "web-1")
+	f.commit("a")
+	f.settle()
+	f.says(schema.Failure, "write failed on web-1: disk full")
+	f.refuses = refusing("")
+	delete(f.echoes, "web-1")
+	f.settle()
+	f.says(schema.Success, "2/2 hosts written")
+}
+
+func TestADeadHostDoesNotDeepenARollback(t *testing.T) {
+	f := running(t, 4, schema.Policy{})
+	f.frozen[f.hosts[3]], f.refuses = true, refusing("c", f.hosts[0])
+	f.commit("b")
+	f.settle()
+	f.commit("c")
+	f.settle()
+	f.runs("bbba")
+}
+
+func TestASilentHostDoesNotStallARollback(t *testing.T) {
+	f := running(t, 4, schema.Policy{Batch: 1, Timeout: time.Minute})
+	f.refuses = refusing("b", f.hosts[3])
+	f.commit("b")
+	for f.out.Verdict.State == schema.Pending {
+		f.round()
+	}
+	f.frozen[f.hosts[2]] = true
+	f.settle()
+	f.runs("bbba")
+	f.pass(time.Minute)
+	f.settle()
+	f.runs("aaba")
+}
