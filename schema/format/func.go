@@ -19,6 +19,8 @@ const (
 const escapeQuoted Func = "escape_quoted"
 
 // An error from one of these must not quote the argument.
+//
+//nolint:unparam // they share a signature, and not all of them can fail
 var funcs = map[Func]func(arg []byte) ([]byte, error){
 	URLEncode: func(arg []byte) ([]byte, error) {
 		return []byte(url.QueryEscape(string(arg))), nil

@@ -50,6 +50,9 @@ func Nearest(name string, known []string) (string, bool) {
 			continue
 		}
 		d := levenshtein.Distance(strings.ToLower(name), strings.ToLower(k), nil)
+		if d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(k)))) {
+			d = 1 // two letters changed places
+		}
 		if d < least || d == least && best != "" && k < best {
 			best, least = k, d
 		}

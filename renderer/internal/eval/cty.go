@@ -16,7 +16,7 @@ func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
 	if !s.Spend(1, at) {
 		return cty.NilVal, false
 	}
-	ok := true
+	var ok bool
 	switch v.Kind {
 	case format.Null:
 		return cty.NullVal(cty.DynamicPseudoType), true

@@ -4,6 +4,7 @@ package syntax
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -19,6 +20,9 @@ func At(r hcl.Range) format.Pos {
 	return format.Pos{File: r.Filename, Line: r.Start.Line, Column: r.Start.Column}
 }
 
+// HCL refuses spaces after the word that opens a heredoc, which nobody can see.
+var paddedHeredoc = regexp.MustCompile(`(?m)(<<-?\w+)[ \t][ \t\r]*$`)
+
 // Parse returns the body of an HCL file and the text that its ranges refer to.
 // The body is nil if the file is not valid.
 func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte) {
@@ -30,6 +34,10 @@ func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte)
 		return nil, nil
 	}
 	file, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
+	if diags.HasErrors() && paddedHeredoc.Match(src) {
+		// Only after an error, because in a valid file such a line is content.
+		return Parse(name, paddedHeredoc.ReplaceAll(src, []byte("$1")), report)
+	}
 	if translate(name, diags, report) {
 		return nil, nil
 	}

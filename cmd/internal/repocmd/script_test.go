@@ -1,0 +1,44 @@
+package repocmd_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/repocmd"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"resound": func() { os.Exit(cli.Main(cli.Resound(repocmd.Commands()...))) },
+	})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// example DIR copies the example repository.
+			"example": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS("../../../examples/config")))
+			},
+			// usekey KEYFILE FILE WORD puts the public key in place of WORD.
+			"usekey": func(ts *testscript.TestScript, _ bool, args []string) {
+				key := regexp.MustCompile(`age1\w+`).FindString(ts.ReadFile(args[0]))
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(strings.ReplaceAll(ts.ReadFile(args[1]), args[2], key)), 0o644))
+			},
+			// mode FILE MODE asserts permissions, as ls shows them.
+			"mode": func(ts *testscript.TestScript, _ bool, args []string) {
+				info, err := os.Stat(ts.MkAbs(args[0]))
+				ts.Check(err)
+				if info.Mode().String() != args[1] {
+					ts.Fatalf("the mode is %s", info.Mode())
+				}
+			},
+		},
+	})
+}
