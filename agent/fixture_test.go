@@ -20,7 +20,6 @@ import (
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/etcdtest"
 	"github.com/resound/resound/schema"
-	"github.com/resound/resound/schema/api"
 	"github.com/resound/resound/schema/format"
 	"github.com/resound/resound/schema/sealed"
 	"github.com/resound/resound/schema/store"
@@ -133,17 +132,8 @@ func (d *idc) reaches(app string, r schema.Release, level schema.Level) schema.E
 // echo waits until etcd holds an echo of the app that ok accepts.
 func (d *idc) echo(app string, ok func(schema.Echo) bool) (e schema.Echo) {
 	d.t.Helper()
-	listed := errors.New("listed")
-	testkit.Eventually(d.t, func() error {
-		e = schema.Echo{}
-		err := d.store.WatchState(d.t.Context(), target, false, func(resp *api.WatchResponse) (err error) {
-			for _, c := range resp.GetChanges() {
-				if c.GetKind() == api.Change_KIND_ECHO && c.GetName() == app+"/"+d.cfg.Host {
-					e, err = schema.Decode[schema.Echo](c.GetRecord())
-				}
-			}
-			return errors.Join(err, listed)
-		})
+	testkit.Eventually(d.t, func() (err error) {
+		e, err = d.etcd.Echo(target, app, d.cfg.Host)
 		if e.App == "" || !ok(e) {
 			return fmt.Errorf("the echo is %+v: %w", e, err)
 		}

@@ -20,6 +20,34 @@ type Bundle struct {
 	// Files and Secrets are sorted by name.
 	Files   []File   `json:"files,omitempty"`
 	Secrets []Secret `json:"secrets,omitempty"`
+	// EnvVars and Args are in their written order.
+	EnvVars []Variable    `json:"env_vars,omitempty"`
+	Args    []format.Text `json:"args,omitempty"`
+	// Remote is a JSON object, which apps take live. Changing it runs no hook.
+	Remote format.Text `json:"remote,omitempty"`
+	// Owner is the user that the app runs as, and that may read it over the API.
+	Owner  string  `json:"owner,omitempty"`
+	Check  *Check  `json:"check,omitempty"`
+	Reload *Reload `json:"reload,omitempty"`
+	// Confirm is nil without a confirm block.
+	Confirm *Confirm `json:"confirm,omitempty"`
+}
+
+// Needs is the level of echo that confirms b.
+func (b Bundle) Needs() Level {
+	switch {
+	case b.Confirm != nil:
+		return b.Confirm.By
+	case b.Reload != nil:
+		return Reloaded
+	}
+	return Written
+}
+
+// A Variable is one environment variable.
+type Variable struct {
+	Name  string      `json:"name"`
+	Value format.Text `json:"value,omitempty"`
 }
 
 // A File is installed under the app's folder, and at Path if that is set.
@@ -107,11 +135,15 @@ type Packed struct {
 	Bytes   []byte
 	Digest  Digest
 	Version Version
+	// Local is the version that the bundle would have without Remote.
+	Local Version
+	// Needs is the level of echo that confirms it.
+	Needs Level
 }
 
 // Pack encodes b.
 func (b Bundle) Pack() Packed {
-	p := Packed{Bytes: Encode(b)}
+	p := Packed{Bytes: Encode(b), Needs: b.Needs()}
 	p.Digest = DigestOf(p.Bytes)
 	unsealed := p.Digest
 	if len(b.Secrets) > 0 {
@@ -123,6 +155,11 @@ func (b Bundle) Pack() Packed {
 		unsealed = DigestOf(Encode(b))
 	}
 	p.Version = Version(unsealed[:16])
+	if b.Remote != nil {
+		b.Remote = nil
+		unsealed = DigestOf(Encode(b))
+	}
+	p.Local = Version(unsealed[:16])
 	return p
 }
 

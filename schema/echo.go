@@ -11,6 +11,8 @@ import (
 type Level string
 
 const (
+	// Left means that the host no longer runs the app, and has left its roster.
+	Left Level = "left"
 	// Unavailable means that the host found no stack for the app, or not the
 	// bundle that the stack names. It makes the syncer publish again.
 	Unavailable Level = "unavailable"
@@ -24,7 +26,7 @@ const (
 	InUse Level = "in_use"
 )
 
-var levels = []Level{Unavailable, Failed, Written, Reloaded, InUse}
+var levels = []Level{Left, Unavailable, Failed, Written, Reloaded, InUse}
 
 // Reaches reports whether l confirms a release that needs the given level.
 func (l Level) Reaches(need Level) bool {
@@ -39,6 +41,12 @@ const (
 	StageOpen Stage = "open"
 	// StageWrite is installing the files and reading them back.
 	StageWrite Stage = "write"
+	// StageCheck is the app's check, before the switch.
+	StageCheck Stage = "check"
+	// StageReload is the app's hook, after it.
+	StageReload Stage = "reload"
+	// StageHealth is the app's own word, or a probe of it.
+	StageHealth Stage = "health"
 )
 
 // An Echo is a host's latest word on one app. The stored echoes are the roster.
@@ -58,13 +66,23 @@ type Echo struct {
 	Reason string `json:"reason,omitempty"`
 	// Repaired is when the host last undid an edit by hand to these files.
 	Repaired time.Time `json:"repaired,omitzero"`
-	// At is set by the proxy.
-	At time.Time `json:"at,omitzero"`
+	// Restart is the highest Release.Restart that the host has acted on.
+	Restart Serial `json:"restart,omitempty"`
+	// Unit is the systemd unit that is attached to the files, if there is one.
+	Unit string `json:"unit,omitempty"`
+
+	// The proxy sets the rest. At is when the echo came, and Via through which
+	// proxy. Gone is when the host was found to be connected no more.
+	At   time.Time `json:"at,omitzero"`
+	Via  string    `json:"via,omitempty"`
+	Gone time.Time `json:"gone,omitzero"`
 }
 
 // Answers reports whether e is about r. An older echo of the same bundle may be
 // from before the host left it.
-func (e Echo) Answers(r Release) bool { return e.Digest == r.Digest && e.Serial >= r.Assigned }
+func (e Echo) Answers(r Release) bool {
+	return e.Digest == r.Digest && e.Serial >= r.Assigned && e.Restart >= r.Restart
+}
 
 // Confirms reports whether e got as far with r as r needs.
 func (e Echo) Confirms(r Release) bool { return e.Answers(r) && e.Level.Reaches(r.Confirm) }

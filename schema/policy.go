@@ -5,8 +5,6 @@ import "time"
 // A Policy is how an app's releases roll out. Heads carry it, so that a
 // rollout goes on without git.
 type Policy struct {
-	// Confirm is the level of echo that counts.
-	Confirm Level `json:"confirm"`
 	// Steps are the sizes of the growing cohort. All hosts follow the last.
 	Steps []Amount `json:"steps,omitempty"`
 	// Batch bounds the hosts that change at once; 0 is no bound.
@@ -21,11 +19,16 @@ type Policy struct {
 	Timeout time.Duration `json:"timeout"`
 	// MinHosts is how many hosts a target needs for a release to count.
 	MinHosts int `json:"min_hosts"`
+	// ForgetAfter is how long a host may be gone and stay in the roster.
+	ForgetAfter time.Duration `json:"forget_after"`
+	// Order lists who goes first. Each entry waits for those before it, and
+	// targets that none selects go last. It is read from git, not from a head.
+	Order []Selector `json:"-"`
 }
 
 // DefaultPolicy is that of an app whose rollout sets nothing.
 func DefaultPolicy() Policy {
-	return Policy{Confirm: Written, Timeout: 10 * time.Minute, MinHosts: 1}
+	return Policy{Timeout: 10 * time.Minute, MinHosts: 1, ForgetAfter: 24 * time.Hour}
 }
 
 // An Amount is a number of hosts, or a share of them.

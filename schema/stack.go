@@ -29,7 +29,9 @@ type Stack struct {
 type Release struct {
 	Digest  Digest  `json:"digest"`
 	Version Version `json:"version"`
-	Commit  Commit  `json:"commit"`
+	// Local is the version that the bundle would have without its remote values.
+	Local  Version `json:"local,omitempty"`
+	Commit Commit  `json:"commit"`
 	// Confirm is the level of echo that counts for this bundle.
 	Confirm Level `json:"confirm"`
 	// Assigned is the serial at which this bundle last became the wanted one.
@@ -37,6 +39,8 @@ type Release struct {
 	// bundle reads it back and echoes again when Assigned rises. That also
 	// makes a host try again what it has refused.
 	Assigned Serial `json:"assigned"`
+	// Restart, if above the last that a host acted on, asks it to restart the app.
+	Restart Serial `json:"restart,omitempty"`
 }
 
 // A Layer gives its bundle to the hosts whose rank is at most Cutoff.

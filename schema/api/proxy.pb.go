@@ -434,6 +434,461 @@ func (x *Change) GetRecord() []byte {
 	return nil
 }
 
+type GetStackRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	App           string                 `protobuf:"bytes,2,opt,name=app,proto3" json:"app,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetStackRequest) Reset() {
+	*x = GetStackRequest{}
+	mi := &file_proxy_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetStackRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetStackRequest) ProtoMessage() {}
+
+func (x *GetStackRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetStackRequest.ProtoReflect.Descriptor instead.
+func (*GetStackRequest) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetStackRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *GetStackRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+type GetStackResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stack         []byte                 `protobuf:"bytes,1,opt,name=stack,proto3" json:"stack,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetStackResponse) Reset() {
+	*x = GetStackResponse{}
+	mi := &file_proxy_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetStackResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetStackResponse) ProtoMessage() {}
+
+func (x *GetStackResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetStackResponse.ProtoReflect.Descriptor instead.
+func (*GetStackResponse) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetStackResponse) GetStack() []byte {
+	if x != nil {
+		return x.Stack
+	}
+	return nil
+}
+
+type GetBundleRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	App           string                 `protobuf:"bytes,2,opt,name=app,proto3" json:"app,omitempty"`
+	Digest        string                 `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetBundleRequest) Reset() {
+	*x = GetBundleRequest{}
+	mi := &file_proxy_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetBundleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetBundleRequest) ProtoMessage() {}
+
+func (x *GetBundleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetBundleRequest.ProtoReflect.Descriptor instead.
+func (*GetBundleRequest) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetBundleRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *GetBundleRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *GetBundleRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+type GetBundleResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bundle        []byte                 `protobuf:"bytes,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetBundleResponse) Reset() {
+	*x = GetBundleResponse{}
+	mi := &file_proxy_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetBundleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetBundleResponse) ProtoMessage() {}
+
+func (x *GetBundleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetBundleResponse.ProtoReflect.Descriptor instead.
+func (*GetBundleResponse) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetBundleResponse) GetBundle() []byte {
+	if x != nil {
+		return x.Bundle
+	}
+	return nil
+}
+
+type ActRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	App    string                 `protobuf:"bytes,2,opt,name=app,proto3" json:"app,omitempty"`
+	// rollback, unpin, retry, restart, pause, resume or advance.
+	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The operator's name, which counts only where there is no certificate.
+	Who string `protobuf:"bytes,5,opt,name=who,proto3" json:"who,omitempty"`
+	// For rollback: the start of the commit or version to go to, or of the commit
+	// to undo. With neither, it goes back one release.
+	To   string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
+	Undo string `protobuf:"bytes,7,opt,name=undo,proto3" json:"undo,omitempty"`
+	// For rollback: allows a release whose secrets have since been replaced.
+	OldSecrets bool `protobuf:"varint,8,opt,name=old_secrets,json=oldSecrets,proto3" json:"old_secrets,omitempty"`
+	// Answers with the head that it would write.
+	DryRun        bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ActRequest) Reset() {
+	*x = ActRequest{}
+	mi := &file_proxy_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ActRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ActRequest) ProtoMessage() {}
+
+func (x *ActRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ActRequest.ProtoReflect.Descriptor instead.
+func (*ActRequest) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ActRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *ActRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *ActRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *ActRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ActRequest) GetWho() string {
+	if x != nil {
+		return x.Who
+	}
+	return ""
+}
+
+func (x *ActRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *ActRequest) GetUndo() string {
+	if x != nil {
+		return x.Undo
+	}
+	return ""
+}
+
+func (x *ActRequest) GetOldSecrets() bool {
+	if x != nil {
+		return x.OldSecrets
+	}
+	return false
+}
+
+func (x *ActRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type ActResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Head          []byte                 `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ActResponse) Reset() {
+	*x = ActResponse{}
+	mi := &file_proxy_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ActResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ActResponse) ProtoMessage() {}
+
+func (x *ActResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ActResponse.ProtoReflect.Descriptor instead.
+func (*ActResponse) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ActResponse) GetHead() []byte {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+type ForgetRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        string                 `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Host          string                 `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetRequest) Reset() {
+	*x = ForgetRequest{}
+	mi := &file_proxy_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetRequest) ProtoMessage() {}
+
+func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
+func (*ForgetRequest) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ForgetRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *ForgetRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+type ForgetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The apps whose rosters had the host.
+	Apps          []string `protobuf:"bytes,1,rep,name=apps,proto3" json:"apps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetResponse) Reset() {
+	*x = ForgetResponse{}
+	mi := &file_proxy_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetResponse) ProtoMessage() {}
+
+func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_proxy_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
+func (*ForgetResponse) Descriptor() ([]byte, []int) {
+	return file_proxy_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ForgetResponse) GetApps() []string {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
 type TargetsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -442,7 +897,7 @@ type TargetsRequest struct {
 
 func (x *TargetsRequest) Reset() {
 	*x = TargetsRequest{}
-	mi := &file_proxy_proto_msgTypes[7]
+	mi := &file_proxy_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +909,7 @@ func (x *TargetsRequest) String() string {
 func (*TargetsRequest) ProtoMessage() {}
 
 func (x *TargetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[7]
+	mi := &file_proxy_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +922,7 @@ func (x *TargetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TargetsRequest.ProtoReflect.Descriptor instead.
 func (*TargetsRequest) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{7}
+	return file_proxy_proto_rawDescGZIP(), []int{15}
 }
 
 type TargetsResponse struct {
@@ -479,7 +934,7 @@ type TargetsResponse struct {
 
 func (x *TargetsResponse) Reset() {
 	*x = TargetsResponse{}
-	mi := &file_proxy_proto_msgTypes[8]
+	mi := &file_proxy_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +946,7 @@ func (x *TargetsResponse) String() string {
 func (*TargetsResponse) ProtoMessage() {}
 
 func (x *TargetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[8]
+	mi := &file_proxy_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +959,7 @@ func (x *TargetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TargetsResponse.ProtoReflect.Descriptor instead.
 func (*TargetsResponse) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{8}
+	return file_proxy_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TargetsResponse) GetTargets() []string {
@@ -524,7 +979,7 @@ type EchoRequest struct {
 
 func (x *EchoRequest) Reset() {
 	*x = EchoRequest{}
-	mi := &file_proxy_proto_msgTypes[9]
+	mi := &file_proxy_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +991,7 @@ func (x *EchoRequest) String() string {
 func (*EchoRequest) ProtoMessage() {}
 
 func (x *EchoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[9]
+	mi := &file_proxy_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +1004,7 @@ func (x *EchoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EchoRequest.ProtoReflect.Descriptor instead.
 func (*EchoRequest) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{9}
+	return file_proxy_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *EchoRequest) GetTarget() string {
@@ -574,7 +1029,7 @@ type EchoResponse struct {
 
 func (x *EchoResponse) Reset() {
 	*x = EchoResponse{}
-	mi := &file_proxy_proto_msgTypes[10]
+	mi := &file_proxy_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +1041,7 @@ func (x *EchoResponse) String() string {
 func (*EchoResponse) ProtoMessage() {}
 
 func (x *EchoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_proxy_proto_msgTypes[10]
+	mi := &file_proxy_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +1054,7 @@ func (x *EchoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EchoResponse.ProtoReflect.Descriptor instead.
 func (*EchoResponse) Descriptor() ([]byte, []int) {
-	return file_proxy_proto_rawDescGZIP(), []int{10}
+	return file_proxy_proto_rawDescGZIP(), []int{18}
 }
 
 var File_proxy_proto protoreflect.FileDescriptor
@@ -632,19 +1087,53 @@ const file_proxy_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKIND_HEAD\x10\x01\x12\r\n" +
 	"\tKIND_ECHO\x10\x02\x12\x10\n" +
-	"\fKIND_VERDICT\x10\x03\"\x10\n" +
+	"\fKIND_VERDICT\x10\x03\";\n" +
+	"\x0fGetStackRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x10\n" +
+	"\x03app\x18\x02 \x01(\tR\x03app\"(\n" +
+	"\x10GetStackResponse\x12\x14\n" +
+	"\x05stack\x18\x01 \x01(\fR\x05stack\"T\n" +
+	"\x10GetBundleRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x10\n" +
+	"\x03app\x18\x02 \x01(\tR\x03app\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\"+\n" +
+	"\x11GetBundleResponse\x12\x16\n" +
+	"\x06bundle\x18\x01 \x01(\fR\x06bundle\"\xd6\x01\n" +
+	"\n" +
+	"ActRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x10\n" +
+	"\x03app\x18\x02 \x01(\tR\x03app\x12\x16\n" +
+	"\x06action\x18\x03 \x01(\tR\x06action\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x10\n" +
+	"\x03who\x18\x05 \x01(\tR\x03who\x12\x0e\n" +
+	"\x02to\x18\x06 \x01(\tR\x02to\x12\x12\n" +
+	"\x04undo\x18\a \x01(\tR\x04undo\x12\x1f\n" +
+	"\vold_secrets\x18\b \x01(\bR\n" +
+	"oldSecrets\x12\x17\n" +
+	"\adry_run\x18\t \x01(\bR\x06dryRun\"!\n" +
+	"\vActResponse\x12\x12\n" +
+	"\x04head\x18\x01 \x01(\fR\x04head\";\n" +
+	"\rForgetRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\"$\n" +
+	"\x0eForgetResponse\x12\x12\n" +
+	"\x04apps\x18\x01 \x03(\tR\x04apps\"\x10\n" +
 	"\x0eTargetsRequest\"+\n" +
 	"\x0fTargetsResponse\x12\x18\n" +
 	"\atargets\x18\x01 \x03(\tR\atargets\"=\n" +
 	"\vEchoRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x16\n" +
 	"\x06echoes\x18\x02 \x03(\fR\x06echoes\"\x0e\n" +
-	"\fEchoResponse2\xd9\x02\n" +
+	"\fEchoResponse2\xe3\x04\n" +
 	"\x05Proxy\x12B\n" +
 	"\aPublish\x12\x1a.resound.v1.PublishRequest\x1a\x1b.resound.v1.PublishResponse\x12K\n" +
 	"\n" +
 	"PutVerdict\x12\x1d.resound.v1.PutVerdictRequest\x1a\x1e.resound.v1.PutVerdictResponse\x12>\n" +
-	"\x05Watch\x12\x18.resound.v1.WatchRequest\x1a\x19.resound.v1.WatchResponse0\x01\x12B\n" +
+	"\x05Watch\x12\x18.resound.v1.WatchRequest\x1a\x19.resound.v1.WatchResponse0\x01\x12E\n" +
+	"\bGetStack\x12\x1b.resound.v1.GetStackRequest\x1a\x1c.resound.v1.GetStackResponse\x12H\n" +
+	"\tGetBundle\x12\x1c.resound.v1.GetBundleRequest\x1a\x1d.resound.v1.GetBundleResponse\x126\n" +
+	"\x03Act\x12\x16.resound.v1.ActRequest\x1a\x17.resound.v1.ActResponse\x12?\n" +
+	"\x06Forget\x12\x19.resound.v1.ForgetRequest\x1a\x1a.resound.v1.ForgetResponse\x12B\n" +
 	"\aTargets\x12\x1a.resound.v1.TargetsRequest\x1a\x1b.resound.v1.TargetsResponse\x12;\n" +
 	"\x04Echo\x12\x17.resound.v1.EchoRequest\x1a\x18.resound.v1.EchoResponse(\x01B-Z+github.com/resound/resound/schema/apib\x06proto3"
 
@@ -661,7 +1150,7 @@ func file_proxy_proto_rawDescGZIP() []byte {
 }
 
 var file_proxy_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_proxy_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_proxy_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_proxy_proto_goTypes = []any{
 	(Change_Kind)(0),           // 0: resound.v1.Change.Kind
 	(*PublishRequest)(nil),     // 1: resound.v1.PublishRequest
@@ -671,10 +1160,18 @@ var file_proxy_proto_goTypes = []any{
 	(*WatchRequest)(nil),       // 5: resound.v1.WatchRequest
 	(*WatchResponse)(nil),      // 6: resound.v1.WatchResponse
 	(*Change)(nil),             // 7: resound.v1.Change
-	(*TargetsRequest)(nil),     // 8: resound.v1.TargetsRequest
-	(*TargetsResponse)(nil),    // 9: resound.v1.TargetsResponse
-	(*EchoRequest)(nil),        // 10: resound.v1.EchoRequest
-	(*EchoResponse)(nil),       // 11: resound.v1.EchoResponse
+	(*GetStackRequest)(nil),    // 8: resound.v1.GetStackRequest
+	(*GetStackResponse)(nil),   // 9: resound.v1.GetStackResponse
+	(*GetBundleRequest)(nil),   // 10: resound.v1.GetBundleRequest
+	(*GetBundleResponse)(nil),  // 11: resound.v1.GetBundleResponse
+	(*ActRequest)(nil),         // 12: resound.v1.ActRequest
+	(*ActResponse)(nil),        // 13: resound.v1.ActResponse
+	(*ForgetRequest)(nil),      // 14: resound.v1.ForgetRequest
+	(*ForgetResponse)(nil),     // 15: resound.v1.ForgetResponse
+	(*TargetsRequest)(nil),     // 16: resound.v1.TargetsRequest
+	(*TargetsResponse)(nil),    // 17: resound.v1.TargetsResponse
+	(*EchoRequest)(nil),        // 18: resound.v1.EchoRequest
+	(*EchoResponse)(nil),       // 19: resound.v1.EchoResponse
 }
 var file_proxy_proto_depIdxs = []int32{
 	7,  // 0: resound.v1.WatchResponse.changes:type_name -> resound.v1.Change
@@ -682,15 +1179,23 @@ var file_proxy_proto_depIdxs = []int32{
 	1,  // 2: resound.v1.Proxy.Publish:input_type -> resound.v1.PublishRequest
 	3,  // 3: resound.v1.Proxy.PutVerdict:input_type -> resound.v1.PutVerdictRequest
 	5,  // 4: resound.v1.Proxy.Watch:input_type -> resound.v1.WatchRequest
-	8,  // 5: resound.v1.Proxy.Targets:input_type -> resound.v1.TargetsRequest
-	10, // 6: resound.v1.Proxy.Echo:input_type -> resound.v1.EchoRequest
-	2,  // 7: resound.v1.Proxy.Publish:output_type -> resound.v1.PublishResponse
-	4,  // 8: resound.v1.Proxy.PutVerdict:output_type -> resound.v1.PutVerdictResponse
-	6,  // 9: resound.v1.Proxy.Watch:output_type -> resound.v1.WatchResponse
-	9,  // 10: resound.v1.Proxy.Targets:output_type -> resound.v1.TargetsResponse
-	11, // 11: resound.v1.Proxy.Echo:output_type -> resound.v1.EchoResponse
-	7,  // [7:12] is the sub-list for method output_type
-	2,  // [2:7] is the sub-list for method input_type
+	8,  // 5: resound.v1.Proxy.GetStack:input_type -> resound.v1.GetStackRequest
+	10, // 6: resound.v1.Proxy.GetBundle:input_type -> resound.v1.GetBundleRequest
+	12, // 7: resound.v1.Proxy.Act:input_type -> resound.v1.ActRequest
+	14, // 8: resound.v1.Proxy.Forget:input_type -> resound.v1.ForgetRequest
+	16, // 9: resound.v1.Proxy.Targets:input_type -> resound.v1.TargetsRequest
+	18, // 10: resound.v1.Proxy.Echo:input_type -> resound.v1.EchoRequest
+	2,  // 11: resound.v1.Proxy.Publish:output_type -> resound.v1.PublishResponse
+	4,  // 12: resound.v1.Proxy.PutVerdict:output_type -> resound.v1.PutVerdictResponse
+	6,  // 13: resound.v1.Proxy.Watch:output_type -> resound.v1.WatchResponse
+	9,  // 14: resound.v1.Proxy.GetStack:output_type -> resound.v1.GetStackResponse
+	11, // 15: resound.v1.Proxy.GetBundle:output_type -> resound.v1.GetBundleResponse
+	13, // 16: resound.v1.Proxy.Act:output_type -> resound.v1.ActResponse
+	15, // 17: resound.v1.Proxy.Forget:output_type -> resound.v1.ForgetResponse
+	17, // 18: resound.v1.Proxy.Targets:output_type -> resound.v1.TargetsResponse
+	19, // 19: resound.v1.Proxy.Echo:output_type -> resound.v1.EchoResponse
+	11, // [11:20] is the sub-list for method output_type
+	2,  // [2:11] is the sub-list for method input_type
 	2,  // [2:2] is the sub-list for extension type_name
 	2,  // [2:2] is the sub-list for extension extendee
 	0,  // [0:2] is the sub-list for field type_name
@@ -707,7 +1212,7 @@ func file_proxy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proxy_proto_rawDesc), len(file_proxy_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

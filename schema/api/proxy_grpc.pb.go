@@ -22,6 +22,10 @@ const (
 	Proxy_Publish_FullMethodName    = "/resound.v1.Proxy/Publish"
 	Proxy_PutVerdict_FullMethodName = "/resound.v1.Proxy/PutVerdict"
 	Proxy_Watch_FullMethodName      = "/resound.v1.Proxy/Watch"
+	Proxy_GetStack_FullMethodName   = "/resound.v1.Proxy/GetStack"
+	Proxy_GetBundle_FullMethodName  = "/resound.v1.Proxy/GetBundle"
+	Proxy_Act_FullMethodName        = "/resound.v1.Proxy/Act"
+	Proxy_Forget_FullMethodName     = "/resound.v1.Proxy/Forget"
 	Proxy_Targets_FullMethodName    = "/resound.v1.Proxy/Targets"
 	Proxy_Echo_FullMethodName       = "/resound.v1.Proxy/Echo"
 )
@@ -45,6 +49,15 @@ type ProxyClient interface {
 	// Watch sends a target's state, then every change to it. The stream ends
 	// when the proxy cannot vouch for it any more; the caller then starts over.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// GetStack and GetBundle serve a host that cannot reach etcd. They answer from
+	// the proxy's own copy, and with NOT_FOUND if it has none.
+	GetStack(ctx context.Context, in *GetStackRequest, opts ...grpc.CallOption) (*GetStackResponse, error)
+	GetBundle(ctx context.Context, in *GetBundleRequest, opts ...grpc.CallOption) (*GetBundleResponse, error)
+	// Act applies an operator's action to one head. It fails with
+	// FAILED_PRECONDITION, and a message for the operator, if it makes no sense.
+	Act(ctx context.Context, in *ActRequest, opts ...grpc.CallOption) (*ActResponse, error)
+	// Forget takes a host out of every roster of a target.
+	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
 	// Targets lists the targets that this IDC's etcd holds anything for.
 	Targets(ctx context.Context, in *TargetsRequest, opts ...grpc.CallOption) (*TargetsResponse, error)
 	// Echo stores a host's echoes. The stream ends if one could not be stored;
@@ -99,6 +112,46 @@ func (c *proxyClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Proxy_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *proxyClient) GetStack(ctx context.Context, in *GetStackRequest, opts ...grpc.CallOption) (*GetStackResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetStackResponse)
+	err := c.cc.Invoke(ctx, Proxy_GetStack_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proxyClient) GetBundle(ctx context.Context, in *GetBundleRequest, opts ...grpc.CallOption) (*GetBundleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetBundleResponse)
+	err := c.cc.Invoke(ctx, Proxy_GetBundle_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proxyClient) Act(ctx context.Context, in *ActRequest, opts ...grpc.CallOption) (*ActResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ActResponse)
+	err := c.cc.Invoke(ctx, Proxy_Act_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proxyClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetResponse)
+	err := c.cc.Invoke(ctx, Proxy_Forget_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *proxyClient) Targets(ctx context.Context, in *TargetsRequest, opts ...grpc.CallOption) (*TargetsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TargetsResponse)
@@ -141,6 +194,15 @@ type ProxyServer interface {
 	// Watch sends a target's state, then every change to it. The stream ends
 	// when the proxy cannot vouch for it any more; the caller then starts over.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// GetStack and GetBundle serve a host that cannot reach etcd. They answer from
+	// the proxy's own copy, and with NOT_FOUND if it has none.
+	GetStack(context.Context, *GetStackRequest) (*GetStackResponse, error)
+	GetBundle(context.Context, *GetBundleRequest) (*GetBundleResponse, error)
+	// Act applies an operator's action to one head. It fails with
+	// FAILED_PRECONDITION, and a message for the operator, if it makes no sense.
+	Act(context.Context, *ActRequest) (*ActResponse, error)
+	// Forget takes a host out of every roster of a target.
+	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 	// Targets lists the targets that this IDC's etcd holds anything for.
 	Targets(context.Context, *TargetsRequest) (*TargetsResponse, error)
 	// Echo stores a host's echoes. The stream ends if one could not be stored;
@@ -164,6 +226,18 @@ func (UnimplementedProxyServer) PutVerdict(context.Context, *PutVerdictRequest) 
 }
 func (UnimplementedProxyServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedProxyServer) GetStack(context.Context, *GetStackRequest) (*GetStackResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetStack not implemented")
+}
+func (UnimplementedProxyServer) GetBundle(context.Context, *GetBundleRequest) (*GetBundleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetBundle not implemented")
+}
+func (UnimplementedProxyServer) Act(context.Context, *ActRequest) (*ActResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Act not implemented")
+}
+func (UnimplementedProxyServer) Forget(context.Context, *ForgetRequest) (*ForgetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
 }
 func (UnimplementedProxyServer) Targets(context.Context, *TargetsRequest) (*TargetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Targets not implemented")
@@ -239,6 +313,78 @@ func _Proxy_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Proxy_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _Proxy_GetStack_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetStackRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProxyServer).GetStack(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Proxy_GetStack_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProxyServer).GetStack(ctx, req.(*GetStackRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Proxy_GetBundle_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetBundleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProxyServer).GetBundle(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Proxy_GetBundle_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProxyServer).GetBundle(ctx, req.(*GetBundleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Proxy_Act_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ActRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProxyServer).Act(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Proxy_Act_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProxyServer).Act(ctx, req.(*ActRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Proxy_Forget_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProxyServer).Forget(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Proxy_Forget_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProxyServer).Forget(ctx, req.(*ForgetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Proxy_Targets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TargetsRequest)
 	if err := dec(in); err != nil {
@@ -278,6 +424,22 @@ var Proxy_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PutVerdict",
 			Handler:    _Proxy_PutVerdict_Handler,
+		},
+		{
+			MethodName: "GetStack",
+			Handler:    _Proxy_GetStack_Handler,
+		},
+		{
+			MethodName: "GetBundle",
+			Handler:    _Proxy_GetBundle_Handler,
+		},
+		{
+			MethodName: "Act",
+			Handler:    _Proxy_Act_Handler,
+		},
+		{
+			MethodName: "Forget",
+			Handler:    _Proxy_Forget_Handler,
 		},
 		{
 			MethodName: "Targets",

@@ -43,7 +43,8 @@ func TestTimeoutCountsFromTheLastProgress(t *testing.T) {
 }
 
 func TestWrittenIsNotInUse(t *testing.T) {
-	f := newFleet(t, 1, schema.Policy{Confirm: schema.InUse, Timeout: time.Minute})
+	f := newFleet(t, 1, schema.Policy{Timeout: time.Minute})
+	f.needs = schema.InUse
 	f.commit("a")
 	f.echoes["web-1"] = schema.Echo{Host: "web-1", Serial: f.head.Serial, Digest: "a", Level: schema.Reloaded}
 	f.plan()
@@ -98,7 +99,7 @@ func TestARolloutEndsWithoutGit(t *testing.T) {
 
 func TestWaitKeepsTheHeadAsItIs(t *testing.T) {
 	f := running(t, 2, schema.Policy{})
-	f.wanted = &rollout.Wanted{Digest: "b", Policy: f.policy, Wait: &rollout.Verdict{State: schema.Pending, Detail: "waiting for staging"}}
+	f.wanted = &rollout.Wanted{Release: schema.Release{Digest: "b"}, Policy: f.policy, Wait: &rollout.Verdict{State: schema.Pending, Detail: "waiting for staging"}}
 	if f.plan() {
 		t.Fatalf("the head changed to %+v", f.head)
 	}

@@ -24,6 +24,7 @@ type tester interface {
 type fleet struct {
 	t      tester
 	policy schema.Policy
+	needs  schema.Level
 	wanted *rollout.Wanted
 	head   schema.Head
 	echoes map[string]schema.Echo
@@ -41,9 +42,9 @@ type fleet struct {
 
 func newFleet(t tester, hosts int, policy schema.Policy) *fleet {
 	defaults := schema.DefaultPolicy()
-	policy.Confirm, policy.Timeout = cmp.Or(policy.Confirm, defaults.Confirm), cmp.Or(policy.Timeout, defaults.Timeout)
+	policy.ForgetAfter, policy.Timeout = cmp.Or(policy.ForgetAfter, defaults.ForgetAfter), cmp.Or(policy.Timeout, defaults.Timeout)
 	f := &fleet{
-		t: t, policy: policy, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		t: t, policy: policy, needs: schema.Written, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		echoes: map[string]schema.Echo{}, running: map[string]schema.Digest{}, frozen: map[string]bool{},
 		refuses: func(string, schema.Digest) bool { return false }, touched: map[schema.Digest][]string{},
 	}
@@ -68,7 +69,10 @@ func (f *fleet) join(name string) {
 }
 
 func (f *fleet) commit(d schema.Digest) {
-	f.wanted = &rollout.Wanted{Digest: d, Version: schema.Version("v" + d), Commit: schema.Commit("c" + d), Who: "author", Policy: f.policy}
+	f.wanted = &rollout.Wanted{
+		Release: schema.Release{Digest: d, Version: schema.Version("v" + d), Commit: schema.Commit("c" + d), Confirm: f.needs},
+		Who:     "author", Policy: f.policy,
+	}
 	f.plan()
 }
 

@@ -26,11 +26,9 @@ type Input struct {
 // Wanted is what git asks for.
 type Wanted struct {
 	// An empty Digest retires the app.
-	Digest  schema.Digest
-	Version schema.Version
-	Commit  schema.Commit
-	Who     string
-	Policy  schema.Policy
+	schema.Release
+	Who    string
+	Policy schema.Policy
 	// Wait, if set, keeps the head from turning to this bundle, and is the
 	// verdict meanwhile: an earlier target has yet to confirm, say.
 	Wait *Verdict

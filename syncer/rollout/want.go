@@ -64,7 +64,9 @@ func (p *planner) promoteProven() {
 }
 
 func (p *planner) release(w *Wanted) schema.Release {
-	return schema.Release{Digest: w.Digest, Version: w.Version, Commit: w.Commit, Confirm: w.Policy.Confirm, Assigned: p.serial}
+	r := w.Release
+	r.Assigned = p.serial
+	return r
 }
 
 func (p *planner) begin(w *Wanted) {

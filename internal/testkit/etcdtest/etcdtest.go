@@ -3,14 +3,19 @@
 package etcdtest
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/api"
 	"github.com/resound/resound/schema/store"
 	"github.com/resound/resound/schema/store/embedded"
 	"github.com/resound/resound/schema/trust"
@@ -21,6 +26,7 @@ type Server struct {
 	t         testing.TB
 	dir, addr string
 	etcd      *embedded.Etcd
+	client    *clientv3.Client
 }
 
 // New starts a server that stops with the test.
@@ -68,11 +74,25 @@ func (s *Server) Store() *store.Store {
 	return st
 }
 
+// Echo returns the stored echo, or the zero one.
+func (s *Server) Echo(t schema.Target, app, host string) (schema.Echo, error) {
+	ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
+	defer cancel()
+	resp, err := s.Client().Get(ctx, "/resound/v1/"+t.String()+"/state/echoes/"+app+"/"+host)
+	if err != nil || len(resp.Kvs) == 0 {
+		return schema.Echo{}, err
+	}
+	return schema.Decode[schema.Echo](resp.Kvs[0].Value)
+}
+
 // Client is for edits by hand.
 func (s *Server) Client() *clientv3.Client {
 	s.t.Helper()
-	c, err := clientv3.New(clientv3.Config{Endpoints: []string{s.URL()}, Logger: zap.NewNop()})
-	testkit.Must(s.t, err)
-	s.t.Cleanup(func() { _ = c.Close() })
-	return c
+	if s.client == nil {
+		var err error
+		s.client, err = clientv3.New(clientv3.Config{Endpoints: []string{s.URL()}, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{api.Reconnect()}})
+		testkit.Must(s.t, err)
+		s.t.Cleanup(func() { _ = s.client.Close() })
+	}
+	return s.client
 }

@@ -112,10 +112,11 @@ func (l *Ledger) want(step Step) {
 		wants := make(map[string]*Want, len(s.wants))
 		maps.Copy(wants, s.wants)
 		for _, name := range apps {
-			w := &Want{Wanted: rollout.Wanted{Commit: step.Commit, Who: step.Who}}
+			w := &Want{Wanted: rollout.Wanted{Release: schema.Release{Commit: step.Commit}, Who: step.Who}}
 			if app := step.After.Apps[name]; app != nil {
 				b := app.Bundles[t]
-				w.Digest, w.Version, w.Bundle, w.Policy, w.Held = b.Digest, b.Version, b.Bytes, app.Policy, app.Held[t]
+				w.Digest, w.Version, w.Local, w.Confirm = b.Digest, b.Version, b.Local, b.Needs
+				w.Bundle, w.Policy, w.Held = b.Bytes, app.Policy, app.Held[t]
 			}
 			if old := wants[name]; old != nil && !old.Held && old.Digest == w.Digest {
 				w.Commit, w.Who = old.Commit, old.Who
