@@ -38,12 +38,13 @@ func (w *worker) report(o outcome, repeat bool) {
 		return
 	}
 	if e.Digest != w.sent.Digest || e.Reason != w.sent.Reason {
-		switch e.Level {
-		case schema.Failed:
+		switch {
+		case e.Level == schema.Failed:
 			w.log.Error("release failed", "version", o.release.Version, "stage", e.Stage, "reason", e.Reason)
-		case schema.Unavailable:
+		case w.record.Stack == nil && w.link != down:
+			w.log.Info("waiting for the first release")
+		case e.Level == schema.Unavailable:
 			w.log.Warn("unavailable", "reason", e.Reason)
-		default:
 		}
 	}
 	w.sent = e
