@@ -3,7 +3,6 @@
 package devcmd
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -27,6 +26,7 @@ import (
 
 const (
 	anyLoopbackPort = "127.0.0.1:0"
+	pollGit         = 200 * time.Millisecond
 	// Every host is a real agent with its own connections.
 	maxHosts = 200
 )
@@ -82,6 +82,9 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer unlock()
+	if err := o.keepHosts(cmd.Flags().Changed("hosts")); err != nil {
+		return err
+	}
 
 	g, ctx := errgroup.WithContext(cmd.Context())
 	etcd, err := embedded.Start(ctx, filepath.Join(o.state, "etcd"), anyLoopbackPort, trust.Files{Insecure: true})
@@ -105,7 +108,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	hosts := &hosts{options: o, vars: vars, etcd: etcd.URL(), proxy: listener.Addr().String(), group: g, log: log}
 	s, err := syncer.New(syncer.Config{
-		Git: git, State: filepath.Join(o.state, "syncer"), Poll: 200 * time.Millisecond, Log: log,
+		Git: git, State: filepath.Join(o.state, "syncer"), Poll: pollGit, Log: log,
 		Proxies: []string{hosts.proxy}, Prepare: hosts.prepare,
 		Report: func(c schema.Commit, s schema.Status) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), cli.StatusLine(c, s)) },
 	})
@@ -114,7 +117,12 @@ func (o *options) run(cmd *cobra.Command) error {
 	}
 	cmd.PrintErrf("Shipping each commit to %d hosts a target, in %s. Ctrl-C stops.\n", o.hosts, filepath.Join(o.state, "hosts"))
 	g.Go(func() error { return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, Log: log}) })
-	g.Go(func() error { return s.Run(ctx) })
+	if unborn(git.URL) {
+		cmd.PrintErrln("Nothing is committed yet. To start, run: git add . && git commit -m Start")
+	}
+	if awaitCommit(ctx, git.URL) {
+		g.Go(func() error { return s.Run(ctx) })
+	}
 	return g.Wait()
 }
 
@@ -130,24 +138,4 @@ func (o *options) openState() (unlock func(), err error) {
 		return nil, err
 	}
 	return unlock, nil
-}
-
-// enclosingRepository follows whichever branch is checked out.
-func enclosingRepository() (syncer.Git, error) {
-	here, err := os.Getwd()
-	if err != nil {
-		return syncer.Git{}, err
-	}
-	if _, err := os.Stat("resound.hcl"); err != nil {
-		return syncer.Git{}, errors.New("there is no resound.hcl here; run 'resound init' to start a config repository")
-	}
-	for top := here; ; top = filepath.Dir(top) {
-		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
-			dir, err := filepath.Rel(top, here)
-			return syncer.Git{URL: top, Dir: filepath.ToSlash(dir)}, err
-		}
-		if top == filepath.Dir(top) {
-			return syncer.Git{}, errors.New("dev ships commits, and this is not a git repository; run 'git init && git add . && git commit -m Start'")
-		}
-	}
 }

@@ -3,7 +3,9 @@ package devcmd
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -29,6 +31,27 @@ type hosts struct {
 }
 
 func hostName(n int) string { return "host-" + strconv.Itoa(n) }
+
+// keepHosts starts no fewer hosts than an earlier run on this state did. They
+// are all in the roster, so one that was missing would time out every commit.
+func (o *options) keepHosts(chosen bool) error {
+	had := o.hosts
+	for {
+		found, err := fs.Glob(os.DirFS(o.state), "agents/*/*/"+hostName(had+1))
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 {
+			break
+		}
+		had++
+	}
+	if chosen && had > o.hosts {
+		return fmt.Errorf("%s has %d hosts a target; give --hosts %[2]d or more, or delete that folder to start afresh", o.state, had)
+	}
+	o.hosts = had
+	return nil
+}
 
 // prepare returns once every host is in the roster of every app, so that a first
 // release is not confirmed by whichever host was quickest.
