@@ -47,8 +47,12 @@ func (c *connection) register(cmd *cobra.Command) {
 // routes returns the way to each target, and an error for each --proxy that did
 // not say which targets it serves.
 func (c *connection) routes(ctx context.Context) (routes []proxy.Route, unreachable []error, err error) {
+	useDev, err := c.useDev()
+	if err != nil {
+		return nil, nil, err
+	}
 	addrs, tls := c.proxies, c.tls
-	if c.dev != "" {
+	if useDev {
 		addr, err := os.ReadFile(filepath.Join(c.dev, DevProxyFile))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, fmt.Errorf("no 'resound dev' is running with --state %s", c.dev)
@@ -82,6 +86,18 @@ func (c *connection) routes(ctx context.Context) (routes []proxy.Route, unreacha
 		routes = append(routes, proxy.Route{Target: t, Proxies: serving[t], TLS: config})
 	}
 	return routes, unreachable, nil
+}
+
+// useDev settles --dev against --proxy: a flag outranks the other's variable.
+func (c *connection) useDev() (bool, error) {
+	if c.dev == "" || len(c.proxies) == 0 {
+		return c.dev != "", nil
+	}
+	devIsFlag, proxyIsFlag := c.dev != os.Getenv("RESOUND_DEV"), strings.Join(c.proxies, ",") != os.Getenv("RESOUND_PROXY")
+	if devIsFlag == proxyIsFlag {
+		return false, cli.Usagef("give --dev or --proxy (RESOUND_DEV or RESOUND_PROXY), not both")
+	}
+	return devIsFlag, nil
 }
 
 func proxiesInRepository() (map[schema.Target][]string, error) {

@@ -70,7 +70,7 @@ const noWrap, wrap = "\x1b[?7l", "\x1b[?7h"
 
 func (s *screen) fit(lines []line) []line {
 	_, height, err := term.GetSize(s.fd)
-	if room := height - 2; err == nil && room > 0 && len(lines) > room {
+	if room := height - 2; err == nil && room > 0 && len(lines) > room+1 {
 		return append(slices.Clone(lines[:room]), line{text: fmt.Sprintf("... and %d more lines", len(lines)-room)})
 	}
 	return lines

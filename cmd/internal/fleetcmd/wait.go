@@ -23,6 +23,8 @@ const (
 	staleRed = 2 * time.Second
 	// giveUpAfter is how long wait goes on while no IDC answers.
 	giveUpAfter = 10 * time.Second
+	// logEvery spaces out progress where it cannot be redrawn, as in a CI log.
+	logEvery = time.Second
 )
 
 type waitOptions struct {
@@ -78,6 +80,9 @@ func resolve(name string) (string, error) {
 }
 
 func (o *waitOptions) run(cmd *cobra.Command, name string) error {
+	if o.timeout < 0 {
+		return cli.Usagef("--timeout cannot be negative")
+	}
 	prefix, err := resolve(name)
 	if err != nil {
 		return err
@@ -91,10 +96,11 @@ func (o *waitOptions) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	out := newScreen(cmd.OutOrStdout())
+	out, shown := newScreen(cmd.OutOrStdout()), time.Now()
 	report, err := watchVerdict(ctx, follow(ctx, routes), prefix, func(r waitReport) {
-		if !o.json {
+		if !o.json && (out.live() || time.Since(shown) >= logEvery) {
 			out.show(r.lines(out.live()), false)
+			shown = time.Now()
 		}
 	})
 	if o.json {
