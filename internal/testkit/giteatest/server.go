@@ -76,16 +76,25 @@ func Start(t testing.TB) *Server {
 	s.Token = out[len(out)-1]
 
 	web := s.command("web")
-	web.Stdout, web.Stderr = t.Output(), t.Output()
+	log, err := os.Create(filepath.Join(s.home, "web.log"))
+	testkit.Must(t, err)
+	defer log.Close()
+	web.Stdout, web.Stderr = log, log
 	testkit.Must(t, web.Start())
 	t.Cleanup(func() {
 		// The whole group, so that no git is still writing when the folder goes.
 		_ = syscall.Kill(-web.Process.Pid, syscall.SIGKILL)
 		_ = web.Wait()
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("log of Gitea:\n%s", text)
+		}
 	})
 	testkit.Eventually(t, func() error { return s.call(http.MethodGet, "/user", nil, nil) })
 	return s
 }
+
+// Dir holds all that the server stores: database, repositories and log.
+func (s *Server) Dir() string { return s.home }
 
 // TokenFunc gives Token in the form that clients ask for.
 func (s *Server) TokenFunc(context.Context) (string, error) { return s.Token, nil }
