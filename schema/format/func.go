@@ -15,8 +15,20 @@ const (
 	Base64Encode Func = "base64encode"
 )
 
-// escapeQuoted writes the inside of a double-quoted JSON or YAML string.
-const escapeQuoted Func = "escape_quoted"
+// The functions that formats apply.
+const (
+	// escapeQuoted writes the inside of a double-quoted JSON, YAML or TOML string.
+	escapeQuoted Func = "escape_quoted"
+
+	// These write a whole value.
+	escapeProperties Func = "escape_properties"
+	escapeDotenv     Func = "escape_dotenv"
+	escapeINI        Func = "escape_ini"
+
+	// These pass a number on unchanged, and refuse all else.
+	checkNumber   Func = "number"
+	checkNumber64 Func = "number64"
+)
 
 // An error from one of these must not quote the argument.
 //
@@ -28,7 +40,12 @@ var funcs = map[Func]func(arg []byte) ([]byte, error){
 	Base64Encode: func(arg []byte) ([]byte, error) {
 		return base64.StdEncoding.AppendEncode(nil, arg), nil
 	},
-	escapeQuoted: func(arg []byte) ([]byte, error) { return appendEscaped(nil, arg) },
+	escapeQuoted:     func(arg []byte) ([]byte, error) { return appendEscaped(nil, arg) },
+	escapeProperties: func(arg []byte) ([]byte, error) { return propertiesText(arg, "") },
+	escapeDotenv:     dotenvValue,
+	escapeINI:        iniValue,
+	checkNumber:      plainNumber,
+	checkNumber64:    plainNumber64,
 }
 
 // Apply returns f of arg: at once if arg is known, else as a piece for the host.

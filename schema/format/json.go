@@ -9,7 +9,7 @@ func (e *encoder) jsonDocument(v *Value) *Error {
 func (e *encoder) json(v *Value, depth int) *Error {
 	switch {
 	case e.full():
-		return refuse(v, errFull)
+		return e.refuse(v, errFull)
 	case len(v.Items) > 0:
 		return e.jsonList(v, depth)
 	case len(v.Fields) > 0:
@@ -21,11 +21,11 @@ func (e *encoder) json(v *Value, depth int) *Error {
 
 func (e *encoder) jsonList(v *Value, depth int) *Error {
 	before := "["
-	for i, item := range v.Items {
+	for _, item := range e.items(v) {
 		e.add(before)
 		e.newline(depth + 1)
 		if err := e.json(item, depth+1); err != nil {
-			return err.underIndex(i)
+			return err
 		}
 		before = ","
 	}
@@ -36,15 +36,15 @@ func (e *encoder) jsonList(v *Value, depth int) *Error {
 
 func (e *encoder) jsonObject(v *Value, depth int) *Error {
 	before := "{"
-	for _, f := range v.Fields {
+	for _, f := range e.fields(v) {
 		e.add(before)
 		e.newline(depth + 1)
 		if err := e.quoted(Literal([]byte(f.Key))); err != nil {
-			return refuse(f.Value, err).underKey(f.Key)
+			return e.refuse(f.Value, err)
 		}
 		e.add(": ")
 		if err := e.json(f.Value, depth+1); err != nil {
-			return err.underKey(f.Key)
+			return err
 		}
 		before = ","
 	}
@@ -60,8 +60,10 @@ func (e *encoder) jsonLeaf(v *Value) *Error {
 		e.add("null")
 	case Bool, Number:
 		e.add(v.Scalar)
+	case HostNumber:
+		return e.refuse(v, e.apply(checkNumber, v.Text))
 	case String:
-		return refuse(v, e.quoted(v.Text))
+		return e.refuse(v, e.quoted(v.Text))
 	case List:
 		e.add("[]")
 	case Object:

@@ -19,6 +19,8 @@ type Piece struct {
 	Host string `json:"host,omitempty"`
 	Func Func   `json:"func,omitempty"`
 	Arg  Text   `json:"arg,omitempty"`
+	// Key is the path to the value that Func encodes, for its errors.
+	Key string `json:"key,omitempty"`
 	// Pos is where a secret or a host value was named. It is not stored.
 	Pos *Pos `json:"-"`
 }
@@ -68,7 +70,11 @@ func (p Piece) resolve(r Resolver) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return apply(arg)
+		out, err := apply(arg)
+		if err != nil {
+			return nil, &Error{Key: p.Key, Err: err}
+		}
+		return out, nil
 	default:
 		return p.Literal, nil
 	}

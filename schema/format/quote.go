@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-var errNotUTF8 = errors.New("YAML and JSON cannot hold a value that is not UTF-8; wrap it in base64encode(), or make it a file's content")
+var errNotUTF8 = errors.New("this format cannot hold a value that is not UTF-8; wrap it in base64encode(), or make it a file's content")
 
-// appendEscaped uses only the escapes that JSON, YAML 1.1 and YAML 1.2 share.
+// appendEscaped uses only the escapes that JSON, TOML, YAML 1.1 and 1.2 share.
 // It escapes what any of them forbids or folds as a line break, and leaves
 // characters beyond U+FFFF alone, because YAML readers refuse surrogate pairs.
 func appendEscaped(out, s []byte) ([]byte, error) {
@@ -39,7 +39,7 @@ func (e *encoder) quoted(t Text) (err error) {
 	e.add(`"`)
 	for _, p := range t {
 		if !p.isLiteral() {
-			e.Append(Text{{Func: escapeQuoted, Arg: Text{p}}})
+			e.Append(Text{{Func: escapeQuoted, Arg: Text{p}, Key: string(e.key)}})
 		} else if e.literal, err = appendEscaped(e.literal, p.Literal); err != nil {
 			return err
 		}

@@ -73,6 +73,10 @@ func (t Text) mask(label func(Piece) (string, bool)) (_ Text, changed bool) {
 			b.add(")")
 			continue
 		}
+		if masked && (p.Func == checkNumber || p.Func == checkNumber64) {
+			b.Append(arg) // a label is no number
+			continue
+		}
 		p.Arg = arg
 		b.Append(Text{p})
 	}

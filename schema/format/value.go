@@ -21,6 +21,8 @@ const (
 	String
 	List
 	Object
+	// HostNumber is a number that only the host knows. See DeferredNumber.
+	HostNumber
 )
 
 // A Value is a node of a config tree. Trees share nodes, so a value never
@@ -30,7 +32,7 @@ type Value struct {
 	// Scalar spells a Bool or a Number. A number is plain decimal digits with
 	// no exponent, and has a point exactly when it is a float.
 	Scalar string
-	// Text is a String's content.
+	// Text is a String's content, or what a HostNumber is read from.
 	Text  Text
 	Items []*Value
 	// Fields are in written order, and their keys differ.

@@ -18,13 +18,13 @@ func (e *encoder) yamlDocument(v *Value) *Error {
 func (e *encoder) yaml(v *Value, depth int) *Error {
 	switch {
 	case e.full():
-		return refuse(v, errFull)
+		return e.refuse(v, errFull)
 	case len(v.Items) > 0:
 		return e.yamlList(v, depth)
 	case len(v.Fields) > 0:
 		return e.yamlObject(v, depth)
 	}
-	if b, known := v.Text.Bytes(); known && yamlPlain(string(b)) {
+	if b, known := v.Text.Bytes(); known && v.Kind == String && yamlPlain(string(b)) {
 		e.literal = append(e.literal, b...)
 		return nil
 	}
@@ -32,25 +32,25 @@ func (e *encoder) yaml(v *Value, depth int) *Error {
 }
 
 func (e *encoder) yamlList(v *Value, depth int) *Error {
-	for i, item := range v.Items {
+	for i, item := range e.items(v) {
 		if i > 0 {
 			e.newline(depth)
 		}
 		e.add("- ")
 		if err := e.yaml(item, depth+1); err != nil {
-			return err.underIndex(i)
+			return err
 		}
 	}
 	return nil
 }
 
 func (e *encoder) yamlObject(v *Value, depth int) *Error {
-	for i, f := range v.Fields {
+	for i, f := range e.fields(v) {
 		if i > 0 {
 			e.newline(depth)
 		}
 		if err := e.yamlKey(f.Key, depth); err != nil {
-			return refuse(f.Value, err).underKey(f.Key)
+			return e.refuse(f.Value, err)
 		}
 		if len(f.Value.Items)+len(f.Value.Fields) > 0 {
 			e.newline(depth + 1)
@@ -58,7 +58,7 @@ func (e *encoder) yamlObject(v *Value, depth int) *Error {
 			e.add(" ")
 		}
 		if err := e.yaml(f.Value, depth+1); err != nil {
-			return err.underKey(f.Key)
+			return err
 		}
 	}
 	return nil
