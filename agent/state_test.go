@@ -78,7 +78,7 @@ func TestCacheOfAnotherTargetIsNotUsed(t *testing.T) {
 	testkit.Must(t, os.RemoveAll(d.cfg.Root))
 	d.cfg.Target.IDC, d.log = "sh", logBuffer{}
 	d.start()
-	d.logs("msg=unavailable")
+	d.logs("waiting for the first release")
 	if _, err := os.Stat(d.conf()); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the other target's file was installed: %v", err)
 	}
