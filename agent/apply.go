@@ -24,6 +24,9 @@ func (w *worker) apply(ctx context.Context, r schema.Release) outcome {
 	}
 	w.record.Running = r
 	w.warn("cannot clear away old files", w.folder.Sweep())
+	if w.StandIn && r.Confirm != "" {
+		return outcome{release: r, level: r.Confirm}
+	}
 	return outcome{release: r, level: schema.Written}
 }
 

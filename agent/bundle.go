@@ -78,8 +78,8 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 		return err
 	}
 	b.opened = &install.Set{Version: r.Version}
-	for _, f := range decoded.Files {
-		file := install.File{Name: f.Name, Content: content[f.Name], Mode: f.Mode}
+	for _, f := range content.Files {
+		file := install.File{Name: f.Name, Content: f.Content, Mode: f.Mode}
 		if !w.Confined {
 			file.Path, file.Owner, file.Group = f.Path, f.Owner, f.Group
 		}

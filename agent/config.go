@@ -38,6 +38,12 @@ type Config struct {
 	// Confined ignores every file's path, owner and group, so that any bundle
 	// installs without privileges and nothing is written outside Root and State.
 	Confined bool
+	// StandIn plays the apps too: no hook runs, and a release whose files were
+	// read back is echoed at the level that it needs.
+	StandIn bool
+	// AllowExec lets the repository run commands, and act on any unit, pid file
+	// and URL.
+	AllowExec bool
 	// Poll is how often etcd is read in spite of the watch, and the installed
 	// files are compared with their bundle.
 	Poll time.Duration

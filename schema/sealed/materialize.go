@@ -2,9 +2,12 @@ package sealed
 
 import (
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
 )
 
 // Host is what a bundle sees as host.name and host.var.
@@ -13,9 +16,32 @@ type Host struct {
 	Vars map[string]string
 }
 
-// Materialize returns the content of each of b's files, by name. It opens every
-// secret that b carries, so success means that this host can read them all.
-func (k *Keyring) Materialize(b schema.Bundle, host Host) (map[string][]byte, error) {
+// Opened is a bundle as one host sees it, with its secrets in the clear.
+type Opened struct {
+	// Files are the bundle's own, and then [EnvVarsFile], [ArgsFile] and [RemoteFile].
+	Files []File
+	// EnvVars are NAME=VALUE, in written order.
+	EnvVars []string
+	Args    []string
+	// Remote is a JSON object.
+	Remote []byte
+}
+
+// A File is a [schema.File] with its content joined.
+type File struct {
+	Name         string
+	Content      []byte
+	Mode         fs.FileMode
+	Path         string
+	Owner, Group string
+	// Blank marks the file of a block that the bundle lacks. Hosts install it all
+	// the same, so that a unit or a script can count on it.
+	Blank bool
+}
+
+// Materialize works out all that b gives to host. It opens every secret that b
+// carries, so success means that this host can read them all.
+func (k *Keyring) Materialize(b schema.Bundle, host Host) (*Opened, error) {
 	r := resolver{host: host, secrets: make(map[string][]byte, len(b.Secrets))}
 	for _, s := range b.Secrets {
 		if s.Scope != b.Target.Env && s.Scope != b.Target.String() {
@@ -27,18 +53,42 @@ func (k *Keyring) Materialize(b schema.Bundle, host Host) (map[string][]byte, er
 		}
 		r.secrets[s.Name] = value
 	}
-	files := make(map[string][]byte, len(b.Files))
+	o := new(Opened)
 	for _, f := range b.Files {
-		content, err := f.Content.Join(r)
+		content, err := r.join(f.Name, f.Content)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.Name, err)
+			return nil, err
 		}
-		if len(content) > schema.MaxFileBytes {
-			return nil, fmt.Errorf("%s is larger than %d MiB", f.Name, schema.MaxFileBytes>>20)
-		}
-		files[f.Name] = content
+		o.Files = append(o.Files, File{Name: f.Name, Content: content, Mode: f.Mode, Path: f.Path, Owner: f.Owner, Group: f.Group})
 	}
-	return files, nil
+	for _, add := range []func(schema.Bundle, resolver) error{o.addEnvVars, o.addArgs, o.addRemote} {
+		if err := add(b, r); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+// Mask returns b with each secret or host value that has a label replaced by
+// it, for Materialize to go on without a key or a host. A masked secret leaves
+// the bundle.
+func Mask(b schema.Bundle, label func(format.Piece) (string, bool)) schema.Bundle {
+	b.Files, b.EnvVars, b.Args = slices.Clone(b.Files), slices.Clone(b.EnvVars), slices.Clone(b.Args)
+	for i, f := range b.Files {
+		b.Files[i].Content = f.Content.Mask(label)
+	}
+	for i, v := range b.EnvVars {
+		b.EnvVars[i].Value = v.Value.Mask(label)
+	}
+	for i, arg := range b.Args {
+		b.Args[i] = arg.Mask(label)
+	}
+	b.Remote = b.Remote.Mask(label)
+	b.Secrets = slices.DeleteFunc(slices.Clone(b.Secrets), func(s schema.Secret) bool {
+		_, masked := label(format.Piece{Secret: s.Name})
+		return masked
+	})
+	return b
 }
 
 type resolver struct {
@@ -67,4 +117,15 @@ func (r resolver) Host(key string) ([]byte, error) {
 		return nil, fmt.Errorf("host.%s is not set; give --var %s=VALUE", key, name)
 	}
 	return []byte(value), nil
+}
+
+func (r resolver) join(name string, t format.Text) ([]byte, error) {
+	content, err := t.Join(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(content) > schema.MaxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, schema.MaxFileBytes>>20)
+	}
+	return content, nil
 }

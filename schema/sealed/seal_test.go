@@ -143,14 +143,14 @@ func TestMaterializeTakesOnlyTheTargetsSecrets(t *testing.T) {
 	for scope, allowed := range map[string]bool{"prod": true, "prod/bj": true, "prod/sh": false, "staging": false} {
 		s, err := seal(t, scope, p)
 		testkit.Must(t, err)
-		files, err := keys.Materialize(schema.Bundle{
+		opened, err := keys.Materialize(schema.Bundle{
 			Target: schema.Target{Env: "prod", IDC: "bj"}, Secrets: []schema.Secret{s},
 			Files: []schema.File{{Name: "f", Content: format.Text{{Host: "name"}, {Host: "var.rack"}, {Secret: "db"}}}},
 		}, sealed.Host{Name: "web-1", Vars: map[string]string{"rack": ":r7:"}})
 		if !allowed {
 			refused(t, err, "not to prod/bj", "hunter2")
-		} else if string(files["f"]) != "web-1:r7:"+value {
-			t.Errorf("%s gave %q, %v", scope, files["f"], err)
+		} else if err != nil || string(opened.Files[0].Content) != "web-1:r7:"+value {
+			t.Errorf("%s gave %v, %v", scope, opened, err)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"crypto/tls"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -66,11 +65,6 @@ func Require(cmd *cobra.Command, names ...string) {
 			panic(err) // the program names a flag that it lacks
 		}
 	}
-}
-
-// Logger returns a daemon's log, on standard error.
-func Logger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
 
 // ParseVars reads --var. A value is taken as it stands, commas included.

@@ -34,6 +34,7 @@ const (
 type options struct {
 	state            string
 	hosts            int
+	live             bool
 	identities, vars []string
 }
 
@@ -47,7 +48,11 @@ func Command() *cobra.Command {
 
 It dials no address from resound.hcl and writes nothing outside its state folder.
 Each host's files are in STATE/hosts/ENV/IDC/host-N/APP/. Each status is printed
-as SHA CONTEXT STATE DESCRIPTION.`,
+as SHA CONTEXT STATE DESCRIPTION.
+
+The hosts stand in for the apps: they run no command, signal, unit or URL of the
+repository, and confirm at whatever level an app asks for. With --live they run
+them all, and apps connect to STATE/agents/ENV/IDC/host-N/agent.sock.`,
 		Example: `  resound dev --identity ~/.config/resound/key
   resound wait HEAD --dev .resound-dev`,
 		Args: cobra.NoArgs,
@@ -58,6 +63,7 @@ as SHA CONTEXT STATE DESCRIPTION.`,
 	flags.IntVar(&o.hosts, "hosts", 2, "how many hosts each target has")
 	flags.StringArrayVar(&o.identities, "identity", nil, "key `file` with which the hosts open secrets; may be repeated")
 	flags.StringArrayVar(&o.vars, "var", nil, "`KEY=VALUE` for host.var.KEY, in which {n} is the host's number; may be repeated")
+	flags.BoolVar(&o.live, "live", false, "run the repository's hooks, and wait for real apps on the hosts' sockets")
 	cli.FromEnv(flags)
 	return cmd
 }
@@ -116,7 +122,10 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	cmd.PrintErrf("Shipping each commit to %d hosts a target, in %s. Ctrl-C stops.\n", o.hosts, filepath.Join(o.state, "hosts"))
-	g.Go(func() error { return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, Log: log}) })
+	if !o.live {
+		cmd.PrintErrln("The hosts stand in for the apps, and run no check or reload; --live runs them.")
+	}
+	g.Go(func() error { return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Log: log}) })
 	if unborn(git.URL) {
 		cmd.PrintErrln("Nothing is committed yet. To start, run: git add . && git commit -m Start")
 	}

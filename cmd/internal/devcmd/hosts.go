@@ -105,7 +105,7 @@ func (h *hosts) config(t schema.Target, n int) agent.Config {
 		Target: t, Host: name, Etcd: []string{h.etcd}, Proxies: []string{h.proxy},
 		Root:       filepath.Join(h.state, "hosts", t.Env, t.IDC, name),
 		State:      filepath.Join(h.state, "agents", t.Env, t.IDC, name),
-		Identities: h.identities, Vars: vars, Confined: true, Poll: 5 * time.Second,
+		Identities: h.identities, Vars: vars, Confined: true, StandIn: !h.live, AllowExec: h.live, Poll: 5 * time.Second,
 		Log: h.log.With("target", t, "host", name),
 	}
 }

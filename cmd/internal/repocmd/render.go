@@ -79,7 +79,7 @@ func (r *rendering) run(cmd *cobra.Command) error {
 	if err := r.prepare(); err != nil {
 		return err
 	}
-	result, err := renderer.Render(repository())
+	result, err := renderer.Render(cmd.Context(), repository())
 	if err != nil {
 		return err
 	}
@@ -147,12 +147,14 @@ func (r *rendering) write(bundles []schema.Packed) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		contents, err := r.keys.Materialize(r.mask(b), r.host)
+		opened, err := r.keys.Materialize(r.mask(b), r.host)
 		if err != nil {
 			return nil, fmt.Errorf("render %s for %s: %w", b.App, b.Target, err)
 		}
-		for _, f := range b.Files {
-			files = append(files, outputFile{path.Join(b.Target.String(), b.App, f.Name), contents[f.Name], f.Mode})
+		for _, f := range opened.Files {
+			if !f.Blank {
+				files = append(files, outputFile{path.Join(b.Target.String(), b.App, f.Name), f.Content, f.Mode})
+			}
 		}
 	}
 	if err := os.MkdirAll(r.out, 0o755); err != nil {
@@ -191,20 +193,15 @@ func (r *rendering) mask(b schema.Bundle) schema.Bundle {
 		for _, s := range b.Secrets {
 			labels[s.Name] = "<sealed " + s.Name + " " + s.Version + ">"
 		}
-		b.Secrets = nil
 	}
-	b.Files = slices.Clone(b.Files)
-	for i, f := range b.Files {
-		b.Files[i].Content = f.Content.Mask(func(p format.Piece) (string, bool) {
-			if p.Secret != "" {
-				return labels[p.Secret], len(r.identities) == 0
-			}
-			known := r.host.Name != ""
-			if key, isVar := strings.CutPrefix(p.Host, "var."); isVar {
-				_, known = r.host.Vars[key]
-			}
-			return "<host." + p.Host + ">", !known
-		})
-	}
-	return b
+	return sealed.Mask(b, func(p format.Piece) (string, bool) {
+		if p.Secret != "" {
+			return labels[p.Secret], len(r.identities) == 0
+		}
+		known := r.host.Name != ""
+		if key, isVar := strings.CutPrefix(p.Host, "var."); isVar {
+			_, known = r.host.Vars[key]
+		}
+		return "<host." + p.Host + ">", !known
+	})
 }
