@@ -1,0 +1,132 @@
+package serve
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/resound/resound/schema"
+)
+
+// Reports sums up what has been said about the config that was published last.
+// Reports about any other version, or from before its Restart, are dropped.
+type Reports struct {
+	// App is the app's own word. Accepted means in use, and so reloaded too. A
+	// refusal can follow at any time, when the app's health fails.
+	App Answer
+	// Supervisor is the word of resound-agent exec. Accepted means reloaded and no
+	// more: the program was signalled or started on this config, and stayed up.
+	// Refused means that it died, which matters only while a release is undecided.
+	//
+	// Under "refresh" with no signal, exec can do nothing about changed files and
+	// stays silent. Under "shutdown" it detaches, and its successor answers. So a
+	// reload without a hook is done when either answer is Accepted, and has failed
+	// when either is Refused.
+	Supervisor Answer
+}
+
+// An Answer is the joint word of all the processes of one kind.
+type Answer struct {
+	// Attached is whether any of them watches now. Apps that use HTTP never do, and
+	// watchers take up to a second to find an agent that has restarted.
+	Attached bool
+	// Accepted means that one or more reported good health, none refuses, and none
+	// that promised a report still owes it.
+	Accepted bool
+	// Refused means that one or more refuse, whatever the others say. A refusal
+	// outlives its process, and only the same named instance can take it back.
+	Refused bool
+	// Reason goes with Refused, and is never empty then. From an app it is any
+	// text of up to [schema.MaxReasonBytes], and could quote a secret.
+	Reason string
+}
+
+// Reports never blocks.
+func (a *App) Reports() Reports {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Reports{App: a.answer(false), Supervisor: a.answer(true)}
+}
+
+// Changed delivers a value after a report came, or a watcher came or went. It
+// has room for one, so nothing is missed by one reader who then calls Reports.
+func (a *App) Changed() <-chan struct{} { return a.changed }
+
+// A reporter is one process. All that give no instance share one.
+type reporter struct {
+	instance   string
+	supervisor bool
+}
+
+// Past this many, further processes are lumped with the nameless ones.
+const maxReporters = 4096
+
+// A tally holds each reporter's reason to refuse, or "" for good health.
+type tally map[reporter]string
+
+func (a *App) answer(supervisor bool) Answer {
+	var answer Answer
+	byName := func(x, y reporter) int { return cmp.Compare(x.instance, y.instance) }
+	for _, r := range slices.SortedFunc(maps.Keys(a.heard), byName) {
+		if r.supervisor == supervisor {
+			answer.Accepted, answer.Reason = true, cmp.Or(answer.Reason, a.heard[r])
+		}
+	}
+	answer.Refused = answer.Reason != ""
+	answer.Accepted = answer.Accepted && !answer.Refused
+	for r := range a.watching {
+		if r.supervisor == supervisor {
+			_, reported := a.heard[r]
+			answer.Attached, answer.Accepted = true, answer.Accepted && (reported || r.instance == "")
+		}
+	}
+	return answer
+}
+
+type report struct {
+	reporter
+	version schema.Version
+	// restart is nil from a process that does not know what it was started after.
+	restart *uint64
+	healthy bool
+	reason  string
+}
+
+// hear returns whether r is about what is in place.
+func (a *App) hear(r report) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if r.version != a.state.Version || r.restart != nil && *r.restart < uint64(a.state.Restart) {
+		return false
+	}
+	if _, known := a.heard[r.reporter]; !known && len(a.heard) >= maxReporters && a.watching[r.reporter] == 0 {
+		r.instance = ""
+	}
+	if !r.healthy {
+		a.heard[r.reporter] = cmp.Or(r.reason, "the app gave no reason")
+	} else if r.instance != "" || a.heard[r.reporter] == "" {
+		a.heard[r.reporter] = ""
+	}
+	a.notify()
+	return true
+}
+
+func (a *App) attach(r reporter) (detach func()) {
+	count := func(by int) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.watching[r] += by; a.watching[r] == 0 {
+			delete(a.watching, r)
+		}
+		a.notify()
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
+func (a *App) notify() {
+	select {
+	case a.changed <- struct{}{}:
+	default:
+	}
+}
