@@ -20,6 +20,8 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
+      - name: Install the readers that tests compare with
+        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends default-jdk-headless python3 python3-yaml
       - name: Lint and test
         run: .ci/run
         env:

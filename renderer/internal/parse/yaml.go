@@ -36,7 +36,12 @@ func yamlDocuments(text string, found func(*yaml.Node)) *Error {
 	}
 }
 
-func checkYAML(text string) *Error { return yamlDocuments(text, func(*yaml.Node) {}) }
+// The library lacks two escapes of JSON that other readers have: \/ and surrogates.
+var yamlEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `//`, `\ud`, `\u0`, `\uD`, `\u0`)
+
+func checkYAML(text string) *Error {
+	return yamlDocuments(yamlEscapes.Replace(text), func(*yaml.Node) {})
+}
 
 type yamlReader struct {
 	*reader
