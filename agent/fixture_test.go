@@ -67,8 +67,9 @@ func newIDC(t *testing.T) *idc {
 func (d *idc) startProxy() {
 	l, err := new(net.ListenConfig).Listen(d.t.Context(), "tcp", d.proxyAddr)
 	testkit.Must(d.t, err)
+	state := d.t.TempDir()
 	d.stopProxy = testkit.Background(d.t, func(ctx context.Context) error {
-		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: d.store, Log: testkit.Logger(d.t)})
+		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: d.store, State: state, Log: testkit.Logger(d.t)})
 	})
 }
 

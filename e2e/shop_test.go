@@ -42,7 +42,7 @@ func newShop(t testing.TB, r rig) *cluster {
 		ordersHCL:     plainApp("orders 1"), billingHCL: plainApp("billing 1"), gatewayHCL: plainApp("gateway 1"),
 	})
 	c.startSyncer()
-	c.awaitStatus(first, whole, schema.Success, "12/12 hosts written")
+	c.awaitStatus(first, whole, schema.Success, "6/6 hosts written")
 	return c
 }
 

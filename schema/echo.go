@@ -92,6 +92,10 @@ func (e Echo) Validate() error {
 	if !slices.Contains(levels, e.Level) {
 		return fmt.Errorf("unknown level %.40q", e.Level)
 	}
+	// The next head must exceed it, and JSON readers are exact only up to here.
+	if e.Serial > 1<<53 {
+		return fmt.Errorf("serial %d is out of range", e.Serial)
+	}
 	if len(e.Reason) > MaxReasonBytes {
 		return fmt.Errorf("the reason is longer than %d bytes", MaxReasonBytes)
 	}

@@ -14,14 +14,52 @@ type Head struct {
 	Rollout *Rollout `json:"rollout,omitempty"`
 	// Wave is nil unless hosts are leaving a draining layer.
 	Wave *Wave `json:"wave,omitempty"`
+	// Pin holds all hosts on the stable release, whatever git wants. PinSerial is
+	// the serial at which it was last set or cleared: among copies of a head, the
+	// highest decides about the pin.
+	Pin       *Note  `json:"pin,omitempty"`
+	PinSerial Serial `json:"pin_serial,omitempty"`
+	// Paused keeps further hosts from taking any release. Failures still roll back.
+	Paused *Note `json:"paused,omitempty"`
 	// Refusals are the digests that are not tried again.
 	Refusals []Refusal `json:"refusals,omitempty"`
 	// History is newest first.
 	History []Entry `json:"history,omitempty"`
 }
 
+// Kept lists the bundles that must stay in etcd, some more than once.
+func (h Head) Kept() []Digest {
+	var kept []Digest
+	for _, r := range h.Releases() {
+		kept = append(kept, r.Digest)
+	}
+	for _, e := range h.History {
+		kept = append(kept, e.Digest)
+	}
+	return kept
+}
+
+// Validate checks what becomes part of a key.
+func (h Head) Validate() error {
+	for _, e := range h.History {
+		if err := e.Digest.Validate(); err != nil {
+			return err
+		}
+	}
+	return h.Stack.Validate()
+}
+
+// A Note says who did something, and why.
+type Note struct {
+	Who  string    `json:"who"`
+	Why  string    `json:"why,omitempty"`
+	When time.Time `json:"when"`
+}
+
 // A Rollout is the progress of the top release.
 type Rollout struct {
+	// Started is when the first of the rollouts that overtook each other began.
+	Started time.Time `json:"started"`
 	// Hosts, sorted, are all that have been in the roster since the start. One
 	// whose echo is lost stays here, and so counts as silent rather than gone.
 	Hosts []string `json:"hosts,omitempty"`
@@ -46,15 +84,30 @@ type Refusal struct {
 	Detail string `json:"detail"`
 }
 
-// An Entry is one release in a head's history.
+// An Entry is one release or operator's action in a head's history.
 type Entry struct {
-	Commit  Commit    `json:"commit"`
-	Digest  Digest    `json:"digest"`
-	Version Version   `json:"version"`
-	Who     string    `json:"who"`
-	When    time.Time `json:"when"`
-	Outcome Outcome   `json:"outcome"`
+	Action Action `json:"action"`
+	Release
+	Note
+	// Outcome is empty for an action that moves no host.
+	Outcome Outcome `json:"outcome,omitempty"`
 }
+
+// An Action is what changed a head.
+type Action string
+
+// Shipped is git's action, and the others are operators'.
+const (
+	Shipped     Action = "release"
+	ActRollback Action = "rollback"
+	ActUnpin    Action = "unpin"
+	ActRetry    Action = "retry"
+	ActRestart  Action = "restart"
+	ActPause    Action = "pause"
+	ActResume   Action = "resume"
+	// ActAdvance takes a restart's next step when no syncer does. It is not recorded.
+	ActAdvance Action = "advance"
+)
 
 // An Outcome is how a release ended.
 type Outcome string
@@ -65,4 +118,5 @@ const (
 	Confirmed  Outcome = "confirmed"
 	Refused    Outcome = "failed"
 	Superseded Outcome = "superseded"
+	Pinned     Outcome = "pinned"
 )

@@ -6,8 +6,10 @@ const (
 	// MaxBundleBytes bounds an encoded bundle, in which content takes 4/3 of
 	// its size.
 	MaxBundleBytes = 32 << 20
-	// MaxReasonBytes bounds the reason in an echo.
+	// MaxReasonBytes bounds the reason in an echo or an operator's action.
 	MaxReasonBytes = 1024
-	// MaxHistory is how many releases a head lists.
+	// MaxHistory is how many releases and actions a head lists.
 	MaxHistory = 20
+	// MaxVerdicts is how many commits' verdicts are kept.
+	MaxVerdicts = 1000
 )

@@ -28,6 +28,7 @@ type driver struct {
 	opened  time.Time
 	apps    map[string]*track
 	dirty   map[string]bool
+	gated   map[string]*track
 	// standings have yet to be given to the ledger.
 	standings map[string]ledger.Standing
 	written   chan write
@@ -46,6 +47,9 @@ type track struct {
 	wake, hold time.Time
 	// unfetched means that the last plan lacked a fetch since read.
 	unfetched bool
+	// gate is what earlier targets said to the last plan, if they held it up.
+	gate  *rollout.Verdict
+	order []schema.Selector
 }
 
 type write struct {
@@ -56,7 +60,7 @@ type write struct {
 func newDriver(s *site, session *proxy.Session) *driver {
 	d := &driver{
 		site: s, session: session, opened: time.Now(),
-		apps: map[string]*track{}, dirty: map[string]bool{}, standings: map[string]ledger.Standing{},
+		apps: map[string]*track{}, dirty: map[string]bool{}, gated: map[string]*track{}, standings: map[string]ledger.Standing{},
 		written: make(chan write, parallelWrites),
 	}
 	for app := range session.State.Heads {
@@ -65,7 +69,8 @@ func newDriver(s *site, session *proxy.Session) *driver {
 	return d
 }
 
-func (d *driver) run() error {
+// run returns when the session breaks, or with a better one.
+func (d *driver) run(better <-chan *proxy.Session) (*proxy.Session, error) {
 	d.fetch.raise()
 	for first := true; ; first = false {
 		d.readWants()
@@ -75,13 +80,18 @@ func (d *driver) run() error {
 		if len(d.standings) > 0 || first {
 			d.ledger.Observe(d.route.Target, d.standings)
 			d.judge.raise()
+			d.eachSite(func(other *site) { // later targets may be waiting for these
+				if other != d.site {
+					other.replan.raise()
+				}
+			})
 			clear(d.standings)
 		}
 
 		select {
 		case changes, open := <-d.session.Changes():
 			if !open {
-				return d.session.Err()
+				return nil, d.session.Err()
 			}
 			d.apply(changes)
 			for range len(d.session.Changes()) {
@@ -96,6 +106,8 @@ func (d *driver) run() error {
 				}
 			}
 		case <-d.replan:
+		case session := <-better:
+			return session, nil
 		}
 	}
 }
@@ -109,6 +121,11 @@ func (d *driver) readWants() {
 			if t.unfetched {
 				d.dirty[app] = true
 			}
+		}
+	}
+	for app, t := range d.gated {
+		if gate, _ := d.ledger.Gate(d.route.Target, app, d.wants, t.order, time.Now()); gate == nil || gate.Detail != t.gate.Detail {
+			d.dirty[app] = true
 		}
 	}
 	if d.wants.Revision == old.Revision {
@@ -134,6 +151,8 @@ func (d *driver) track(app string) *track {
 }
 
 func (d *driver) apply(changes []*api.Change) {
+	d.view.Lock()
+	defer d.view.Unlock()
 	for _, c := range changes {
 		app := d.session.State.Apply(c)
 		if app == "" {
@@ -161,13 +180,15 @@ func (d *driver) plan(app string) {
 		return
 	}
 	head, now := d.session.State.Heads[app], time.Now()
-	wanted := d.wanted(app, head, t)
+	wanted, recheck := d.wanted(app, head, t)
 	out := rollout.Plan(rollout.Input{App: app, Wanted: wanted, Head: head, Echoes: d.session.State.Echoes[app], Now: now})
 	standing := ledger.Standing{Digest: head.Wanted, Verdict: out.Verdict, AsOf: d.wants.AsOf}
 	if wanted != nil {
 		standing.Digest = wanted.Digest
 	}
-	t.wake = out.Wake
+	if t.wake = out.Wake; !recheck.IsZero() && (t.wake.IsZero() || recheck.Before(t.wake)) {
+		t.wake = recheck
+	}
 
 	switch {
 	case out.Next == nil:
@@ -186,30 +207,6 @@ func (d *driver) plan(app string) {
 		d.tasks.Go(func() { d.written <- write{out.Next, d.session.Publish(head.Serial, *out.Next, bundle)} })
 	}
 	delete(d.dirty, app)
-}
-
-// wanted lets git change a head only from a fetch that began after the head was
-// read. Whoever wrote that head cannot have seen a newer tip, so a stale or
-// second syncer never takes hosts backwards.
-func (d *driver) wanted(app string, head schema.Head, t *track) *rollout.Wanted {
-	var w rollout.Wanted
-	switch want := d.wants.Apps[app]; {
-	case want != nil && !want.Held:
-		w = want.Wanted
-	case want != nil || !d.wants.Complete:
-		return nil
-	}
-	if t.unfetched = !d.wants.Git.Fetched.After(t.read); !t.unfetched {
-		return &w
-	}
-	w.Policy = head.Policy
-	w.Wait = &rollout.Verdict{State: schema.Pending, Detail: "publishing"}
-	if d.wants.Git.Down {
-		w.Wait = &rollout.Verdict{State: schema.Error, Detail: "not published, as git cannot be fetched"}
-	} else {
-		d.fetch.raise()
-	}
-	return &w
 }
 
 func (d *driver) wrote(w write) {

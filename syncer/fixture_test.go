@@ -33,12 +33,12 @@ type world struct {
 }
 
 type idc struct {
-	t         *testing.T
-	target    schema.Target
-	etcd      *etcdtest.Server
-	addr, dir string
-	stopProxy func()
-	stopHost  func()
+	t                   *testing.T
+	target              schema.Target
+	etcd                *etcdtest.Server
+	addr, dir, proxyDir string
+	stopProxy           func()
+	stopHost            func()
 }
 
 type files = map[string]string
@@ -53,7 +53,7 @@ const orders, search = "apps/orders/app.hcl", "apps/search/app.hcl"
 func newWorld(t *testing.T, rollout string) *world {
 	w := unstarted(t, rollout)
 	w.start()
-	w.status(schema.Commit(w.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "^orders, search: 4/4 hosts written$")
+	w.status(schema.Commit(w.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "^orders, search: 2/2 hosts written$")
 	return w
 }
 
@@ -108,7 +108,7 @@ func (w *world) runs(name, want string) {
 }
 
 func newIDC(t *testing.T, env, name string) *idc {
-	d := &idc{t: t, target: schema.Target{Env: env, IDC: name}, etcd: etcdtest.New(t), addr: testkit.FreeAddr(t), dir: t.TempDir()}
+	d := &idc{t: t, target: schema.Target{Env: env, IDC: name}, etcd: etcdtest.New(t), addr: testkit.FreeAddr(t), dir: t.TempDir(), proxyDir: t.TempDir()}
 	d.startProxy()
 	d.startHost()
 	d.await("the host to join", func(s proxy.State) bool { return len(s.Echoes) == 2 })
@@ -120,7 +120,7 @@ func (d *idc) startProxy() {
 	testkit.Must(d.t, err)
 	st := d.etcd.Store()
 	d.stopProxy = testkit.Background(d.t, func(ctx context.Context) error {
-		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: st, Log: testkit.Logger(d.t)})
+		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: st, State: d.proxyDir, Log: testkit.Logger(d.t)})
 	})
 }
 

@@ -74,7 +74,7 @@ func (f *follower) round(ctx context.Context, patience time.Time) error {
 	if err != nil {
 		f.ledger.GitDown()
 	}
-	err = errors.Join(err, f.takeUp(stored))
+	err = errors.Join(err, f.takeUp(ctx, stored))
 	f.wakeSites()
 	f.judge.raise()
 	return err
@@ -106,7 +106,7 @@ func (f *follower) advance(ctx context.Context, tip schema.Commit, fetched time.
 	steps := make([]ledger.Step, len(news))
 	last := f.tip
 	for i, info := range news {
-		if steps[i], err = f.step(last, info); err != nil {
+		if steps[i], err = f.step(ctx, last, info); err != nil {
 			return err
 		}
 		last = rendered{info.Hash, steps[i].After}
@@ -131,7 +131,7 @@ func (f *follower) news(tip schema.Commit) ([]gitsource.Info, error) {
 		return nil, nil
 	}
 	var chain []gitsource.Info
-	for next := tip; next != "" && len(chain) < ledger.Keep; {
+	for next := tip; next != "" && len(chain) < schema.MaxVerdicts; {
 		info, err := f.source.Commit(next)
 		if err != nil {
 			return nil, err
@@ -148,13 +148,16 @@ func (f *follower) news(tip schema.Commit) ([]gitsource.Info, error) {
 	return chain[:1], nil
 }
 
-func (f *follower) step(base rendered, info gitsource.Info) (ledger.Step, error) {
-	after, err := f.render(base, info.Hash)
-	return ledger.Step{Commit: info.Hash, Base: base.commit, Who: info.Author, Before: base.result, After: after.result}, err
+func (f *follower) step(ctx context.Context, base rendered, info gitsource.Info) (ledger.Step, error) {
+	after, err := f.render(ctx, base, info.Hash)
+	return ledger.Step{Commit: info.Hash, Base: base.commit, Who: clip(info.Author), Why: clip(info.Subject), Before: base.result, After: after.result}, err
 }
 
+// clip keeps a commit's text from swelling every head that lists it.
+func clip(s string) string { return fmt.Sprintf("%.120s", s) }
+
 // render renders only what differs from near.
-func (f *follower) render(near rendered, commit schema.Commit) (rendered, error) {
+func (f *follower) render(ctx context.Context, near rendered, commit schema.Commit) (rendered, error) {
 	if commit == "" {
 		return rendered{result: &renderer.Result{}}, nil
 	}
@@ -166,11 +169,11 @@ func (f *follower) render(near rendered, commit schema.Commit) (rendered, error)
 	// A clone that was made again lacks the commits that a force-push dropped.
 	switch changed, diffErr := f.source.Changed(near.commit, commit); {
 	case near.commit == "" || errors.Is(diffErr, gitsource.ErrUnknown):
-		result, err = renderer.Render(tree)
+		result, err = renderer.Render(ctx, tree)
 	case diffErr != nil:
 		err = diffErr
 	default:
-		result, err = near.result.Update(tree, changed)
+		result, err = near.result.Update(ctx, tree, changed)
 	}
 	if err != nil {
 		return rendered{}, fmt.Errorf("render %s: %w", commit.Short(), err)

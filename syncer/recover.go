@@ -64,7 +64,7 @@ func (f *follower) recover(ctx context.Context, patience time.Time) error {
 			last = info
 		}
 	}
-	start, err := f.step(rendered{result: &renderer.Result{}}, last)
+	start, err := f.step(ctx, rendered{result: &renderer.Result{}}, last)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (f *follower) recover(ctx context.Context, patience time.Time) error {
 	f.ledger.Start(start, fleet, judged)
 	f.tip = rendered{last.Hash, start.After}
 	f.setSites(ctx, fleet)
-	return f.takeUp(stored)
+	return f.takeUp(ctx, stored)
 }
 
 // lastFleet returns the newest resound.hcl that renders, or nil.
@@ -142,12 +142,12 @@ func (s *Syncer) takeUnread() verdicts {
 }
 
 // takeUp gives the ledger the stored verdicts that it does not know.
-func (f *follower) takeUp(stored verdicts) error {
+func (f *follower) takeUp(ctx context.Context, stored verdicts) error {
 	for _, v := range stored.oldestFirst() {
 		if _, known := f.ledger.Verdict(v.Commit); known {
 			continue
 		}
-		if err := f.resume(v); err != nil {
+		if err := f.resume(ctx, v); err != nil {
 			f.found(stored)
 			return err
 		}
@@ -155,12 +155,12 @@ func (f *follower) takeUp(stored verdicts) error {
 	return nil
 }
 
-func (f *follower) resume(v schema.Verdict) error {
+func (f *follower) resume(ctx context.Context, v schema.Verdict) error {
 	if v.Done {
 		f.ledger.Remember(v)
 		return nil
 	}
-	step, err := f.stepOf(v)
+	step, err := f.stepOf(ctx, v)
 	switch {
 	case errors.Is(err, gitsource.ErrUnknown):
 		f.ledger.Remember(v)
@@ -172,17 +172,17 @@ func (f *follower) resume(v schema.Verdict) error {
 	return nil
 }
 
-func (f *follower) stepOf(v schema.Verdict) (ledger.Step, error) {
+func (f *follower) stepOf(ctx context.Context, v schema.Verdict) (ledger.Step, error) {
 	info, err := f.source.Commit(v.Commit)
 	if err != nil {
 		return ledger.Step{}, err
 	}
-	base, err := f.render(f.tip, v.Base)
+	base, err := f.render(ctx, f.tip, v.Base)
 	if errors.Is(err, gitsource.ErrUnknown) {
-		base, err = f.render(f.tip, "")
+		base, err = f.render(ctx, f.tip, "")
 	}
 	if err != nil {
 		return ledger.Step{}, err
 	}
-	return f.step(base, info)
+	return f.step(ctx, base, info)
 }

@@ -14,7 +14,7 @@ import (
 const chunkBytes = 1 << 20
 
 func chunkKey(t schema.Target, app string, d schema.Digest, n int) string {
-	return fmt.Sprintf("%s%04d", bundlePrefix(t, app, d), n)
+	return fmt.Sprintf("%s%04d", BundleKey(t, app, d), n)
 }
 
 // PutBundle stores an encoded bundle under its digest.
@@ -22,7 +22,12 @@ func (s *Store) PutBundle(ctx context.Context, t schema.Target, app string, enco
 	d := schema.DigestOf(encoded)
 	// Chunk 0 goes last: where it exists, the bundle is whole.
 	for n, chunk := range slices.Backward(slices.Collect(slices.Chunk(encoded, chunkBytes))) {
-		if err := s.commit(ctx, clientv3.OpPut(chunkKey(t, app, d, n), string(chunk))); err != nil {
+		ops := []clientv3.Op{clientv3.OpPut(chunkKey(t, app, d, n), string(chunk))}
+		if n*chunkBytes+len(chunk) == len(encoded) {
+			end := clientv3.GetPrefixRangeEnd(BundleKey(t, app, d).String())
+			ops = append(ops, clientv3.OpDelete(chunkKey(t, app, d, n)+"\x00", clientv3.WithRange(end))) // strays
+		}
+		if err := s.commit(ctx, ops...); err != nil {
 			return fmt.Errorf("store bundle %.12s of %s: %w", d, app, err)
 		}
 	}
@@ -34,7 +39,7 @@ func (s *Store) PutBundle(ctx context.Context, t schema.Target, app string, enco
 func (s *Store) Bundle(ctx context.Context, t schema.Target, app string, d schema.Digest) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
 	defer cancel()
-	resp, err := s.etcd.Get(ctx, bundlePrefix(t, app, d), clientv3.WithPrefix())
+	resp, err := s.etcd.Get(ctx, BundleKey(t, app, d).String(), clientv3.WithPrefix())
 	if err != nil {
 		return nil, fmt.Errorf("read bundle %.12s of %s: %w", d, app, err)
 	}
@@ -46,4 +51,17 @@ func (s *Store) Bundle(ctx context.Context, t schema.Target, app string, d schem
 		return nil, fmt.Errorf("bundle %.12s of %s: %w", d, app, ErrNotFound)
 	}
 	return encoded, nil
+}
+
+// DropBundle removes a bundle, unless the app's head has been written since
+// headRevision and so may name it again.
+func (s *Store) DropBundle(ctx context.Context, t schema.Target, app string, d schema.Digest, headRevision int64) (dropped bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	txn, err := s.etcd.Txn(ctx).If(unchanged(Key{t, Heads, app}.String(), headRevision)).
+		Then(clientv3.OpDelete(BundleKey(t, app, d).String(), clientv3.WithPrefix())).Commit()
+	if err != nil {
+		return false, fmt.Errorf("remove bundle %.12s of %s: %w", d, app, err)
+	}
+	return txn.Succeeded, nil
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/resound/resound/schema"
-	"github.com/resound/resound/schema/api"
 )
 
 // etcd refuses a transaction of more operations.
@@ -19,10 +19,7 @@ const maxTxnOps = 128
 // too damaged to read). It returns ErrConflict if another is there, and
 // ErrNotFound if the head brings in a bundle that is not stored.
 func (s *Store) SwapHead(ctx context.Context, t schema.Target, previous schema.Serial, head schema.Head) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	key := stateKey(t, api.Change_KIND_HEAD, head.App)
-	resp, err := s.etcd.Get(ctx, key)
+	resp, err := s.get(ctx, Key{t, Heads, head.App}.String())
 	if err != nil {
 		return fmt.Errorf("read the head of %s: %w", head.App, err)
 	}
@@ -37,56 +34,75 @@ func (s *Store) SwapHead(ctx context.Context, t schema.Target, previous schema.S
 	if old.Serial != previous || head.Serial <= previous {
 		return ErrConflict
 	}
-
-	conditions := []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(key), "=", revision)}
+	var needed []clientv3.Cmp
 	for _, r := range head.Releases() {
 		if !slices.ContainsFunc(old.Releases(), func(o schema.Release) bool { return o.Digest == r.Digest }) {
-			conditions = append(conditions, clientv3.Compare(clientv3.Version(chunkKey(t, head.App, r.Digest, 0)), ">", 0))
+			needed = append(needed, clientv3.Compare(clientv3.Version(chunkKey(t, head.App, r.Digest, 0)), ">", 0))
 		}
 	}
-	txn, err := s.etcd.Txn(ctx).If(conditions...).Then(
+	return s.putHead(ctx, t, revision, head, needed)
+}
+
+// RestoreHead writes head over whatever was written at revision (0 for nothing).
+// It returns ErrConflict if that has changed since.
+func (s *Store) RestoreHead(ctx context.Context, t schema.Target, revision int64, head schema.Head) error {
+	return s.putHead(ctx, t, revision, head, nil)
+}
+
+func (s *Store) putHead(ctx context.Context, t schema.Target, revision int64, head schema.Head, bundles []clientv3.Cmp) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	key := Key{t, Heads, head.App}.String()
+	txn, err := s.etcd.Txn(ctx).If(unchanged(key, revision)).Then(clientv3.OpTxn(bundles, []clientv3.Op{
 		clientv3.OpPut(key, string(schema.Encode(head))),
-		clientv3.OpPut(stackKey(t, head.App), string(schema.Encode(head.Stack))),
-	).Else(
-		clientv3.OpTxn(conditions[:1], nil, nil),
-	).Commit()
+		clientv3.OpPut(Key{t, Stacks, head.App}.String(), string(schema.Encode(head.Stack))),
+	}, nil)).Commit()
 	switch {
 	case err != nil:
 		return fmt.Errorf("write the head of %s: %w", head.App, err)
-	case txn.Succeeded:
-		return nil
-	case txn.Responses[0].GetResponseTxn().GetSucceeded():
-		return fmt.Errorf("a bundle of %s: %w", head.App, ErrNotFound)
-	default:
+	case !txn.Succeeded:
 		return ErrConflict
-	}
-}
-
-// An EchoKey says whose echo it is.
-type EchoKey struct {
-	Target    schema.Target
-	App, Host string
-}
-
-// PutEchoes stores echoes in as few transactions as etcd allows.
-func (s *Store) PutEchoes(ctx context.Context, echoes map[EchoKey]schema.Echo) error {
-	ops := make([]clientv3.Op, 0, len(echoes))
-	for k, e := range echoes {
-		ops = append(ops, clientv3.OpPut(stateKey(k.Target, api.Change_KIND_ECHO, k.App+"/"+k.Host), string(schema.Encode(e))))
-	}
-	for batch := range slices.Chunk(ops, maxTxnOps) {
-		if err := s.commit(ctx, batch...); err != nil {
-			return fmt.Errorf("store echoes: %w", err)
-		}
+	case !txn.Responses[0].GetResponseTxn().GetSucceeded():
+		return fmt.Errorf("a bundle of %s: %w", head.App, ErrNotFound)
 	}
 	return nil
 }
 
-// PutVerdict stores v in t.
-func (s *Store) PutVerdict(ctx context.Context, t schema.Target, v schema.Verdict) error {
-	key := stateKey(t, api.Change_KIND_VERDICT, string(v.Commit))
-	if err := s.commit(ctx, clientv3.OpPut(key, string(schema.Encode(v)))); err != nil {
-		return fmt.Errorf("store the verdict of %s: %w", v.Commit.Short(), err)
+func unchanged(key string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
+
+// Put stores encoded echoes and verdicts, in as few transactions as etcd allows.
+// A nil record removes its key.
+func (s *Store) Put(ctx context.Context, records map[Key][]byte) error {
+	var ops []clientv3.Op
+	size := 0
+	for key, record := range records {
+		if len(ops) == maxTxnOps || size+len(record) > chunkBytes {
+			if err := s.commit(ctx, ops...); err != nil {
+				return err
+			}
+			ops, size = nil, 0
+		}
+		size += len(record)
+		if record == nil {
+			ops = append(ops, clientv3.OpDelete(key.String()))
+		} else {
+			ops = append(ops, clientv3.OpPut(key.String(), string(record)))
+		}
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	return s.commit(ctx, ops...)
+}
+
+// Compact drops etcd's history before revision, that of other programs included.
+func (s *Store) Compact(ctx context.Context, revision int64) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if _, err := s.etcd.Compact(ctx, revision); err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
+		return fmt.Errorf("compact etcd: %w", err)
 	}
 	return nil
 }
@@ -94,6 +110,8 @@ func (s *Store) PutVerdict(ctx context.Context, t schema.Target, v schema.Verdic
 func (s *Store) commit(ctx context.Context, ops ...clientv3.Op) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := s.etcd.Txn(ctx).Then(ops...).Commit()
-	return err
+	if _, err := s.etcd.Txn(ctx).Then(ops...).Commit(); err != nil {
+		return fmt.Errorf("write to etcd: %w", err)
+	}
+	return nil
 }

@@ -3,15 +3,16 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
+	"sync"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -21,10 +22,23 @@ import (
 	"github.com/resound/resound/schema/store"
 )
 
+const (
+	// DefaultCollect stands in for a zero Config.Collect.
+	DefaultCollect = 5 * time.Minute
+	sweepEvery     = 2 * time.Second
+	saveEvery      = 100 * time.Millisecond
+)
+
 // Config is what a proxy runs on.
 type Config struct {
 	Listener net.Listener
 	Store    *store.Store
+	// State is an existing folder for the proxy's own copy of the IDC's records.
+	State string
+	// Collect is how often unused records and old revisions are removed.
+	Collect time.Duration
+	// KeepRevisions leaves the compaction of etcd to someone else.
+	KeepRevisions bool
 	// TLS is nil for plaintext.
 	TLS *tls.Config
 	Log *slog.Logger
@@ -32,89 +46,73 @@ type Config struct {
 
 type server struct {
 	api.UnimplementedProxyServer
-	store  *store.Store
-	echoes *batcher
-	log    *slog.Logger
+	store   *store.Store
+	mirror  *mirror
+	bundles *bundles
+	roster  *roster
+	log     *slog.Logger
 }
 
 // Serve answers on the listener until ctx ends, and closes it.
 func Serve(ctx context.Context, cfg Config) error {
-	s := &server{store: cfg.Store, echoes: newBatcher(cfg.Store), log: cfg.Log}
+	defer cfg.Listener.Close()
+	disk, err := openDisk(cfg.State)
+	if err != nil {
+		return err
+	}
+	defer disk.db.Close()
+	m, err := loadMirror(disk)
+	if err != nil {
+		return err
+	}
+	s := &server{
+		store: cfg.Store, mirror: m, bundles: newBundles(cfg.Store, m, cfg.Log), log: cfg.Log,
+		roster: &roster{id: disk.id, batcher: newBatcher(cfg.Store), live: map[store.Key]liveEcho{}},
+	}
 	srv := api.NewServer(cfg.TLS, grpc.WaitForHandlers(true))
 	api.RegisterProxyServer(srv, s)
 
-	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error {
-		s.echoes.run(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	collect := cmp.Or(cfg.Collect, DefaultCollect)
+	wg.Go(func() { (&keeper{store: s.store, mirror: m, bundles: s.bundles, log: s.log}).run(ctx) })
+	wg.Go(func() { s.bundles.run(ctx) })
+	wg.Go(func() { s.roster.batcher.run(ctx) })
+	wg.Go(func() { s.every(ctx, sweepEvery, "cannot update the roster", s.sweep) })
+	wg.Go(func() {
+		s.every(ctx, saveEvery, "cannot save the copy", func(context.Context) error { return m.save() })
+	})
+	wg.Go(func() {
+		s.every(ctx, collect, "cannot collect", (&collector{server: s, compact: !cfg.KeepRevisions}).collect)
+	})
+	wg.Go(func() {
+		<-ctx.Done()
 		// A graceful stop would wait for streams that never end. Every caller
 		// repeats what was not acknowledged.
 		srv.Stop()
-		return nil
 	})
-	g.Go(func() error {
-		if err := srv.Serve(cfg.Listener); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
-			return fmt.Errorf("serve on %s: %w", cfg.Listener.Addr(), err)
-		}
-		return nil
-	})
-	return g.Wait()
+	if err = srv.Serve(cfg.Listener); errors.Is(err, grpc.ErrServerStopped) {
+		err = nil
+	}
+	cancel()
+	wg.Wait()
+	return errors.Join(err, m.save())
 }
 
-func (s *server) Publish(ctx context.Context, req *api.PublishRequest) (*api.PublishResponse, error) {
-	target, head, err := parse[schema.Head](req.GetTarget(), req.GetHead())
-	if err != nil {
-		return nil, err
-	}
-	for _, encoded := range req.GetBundles() {
-		bundle, err := schema.Decode[schema.Bundle](encoded)
-		if err != nil {
-			return nil, invalid(err)
+// every logs a task's failure once, however long it lasts.
+func (s *server) every(ctx context.Context, interval time.Duration, problem string, task func(context.Context) error) {
+	for failing := false; ; {
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return
 		}
-		if bundle.App != head.App || bundle.Target != target {
-			return nil, invalid(fmt.Errorf("a bundle for %s in %s came with the head of %s in %s", bundle.App, bundle.Target, head.App, target))
+		err := task(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.log.Warn(problem, "error", err)
 		}
-		if err := s.store.PutBundle(ctx, target, head.App, encoded); err != nil {
-			return nil, fromStore(err)
-		}
+		failing = err != nil
 	}
-	if err := s.store.SwapHead(ctx, target, schema.Serial(req.GetPreviousSerial()), head); err != nil {
-		return nil, fromStore(err)
-	}
-	if len(req.GetBundles()) > 0 {
-		s.log.Info("published", "target", target, "app", head.App, "commit", head.Top().Commit.Short(), "version", head.Top().Version)
-	}
-	return &api.PublishResponse{}, nil
-}
-
-func (s *server) PutVerdict(ctx context.Context, req *api.PutVerdictRequest) (*api.PutVerdictResponse, error) {
-	target, verdict, err := parse[schema.Verdict](req.GetTarget(), req.GetVerdict())
-	if err != nil {
-		return nil, err
-	}
-	if err := s.store.PutVerdict(ctx, target, verdict); err != nil {
-		return nil, fromStore(err)
-	}
-	return &api.PutVerdictResponse{}, nil
-}
-
-func (s *server) Watch(req *api.WatchRequest, stream grpc.ServerStreamingServer[api.WatchResponse]) error {
-	target, err := schema.ParseTarget(req.GetTarget())
-	if err != nil {
-		return invalid(err)
-	}
-	return fromStore(s.store.WatchState(stream.Context(), target, req.GetVerdictsOnly(), stream.Send))
-}
-
-func (s *server) Targets(ctx context.Context, _ *api.TargetsRequest) (*api.TargetsResponse, error) {
-	targets, err := s.store.Targets(ctx)
-	if err != nil {
-		return nil, fromStore(err)
-	}
-	resp := &api.TargetsResponse{}
-	for _, t := range targets {
-		resp.Targets = append(resp.Targets, t.String())
-	}
-	return resp, nil
 }
 
 func parse[R schema.Record](target string, encoded []byte) (schema.Target, R, error) {

@@ -28,9 +28,9 @@ func listen(t *testing.T) net.Listener {
 }
 
 func serve(t *testing.T, etcd *etcdtest.Server) (addr string) {
-	l, st := listen(t), etcd.Store()
+	l, st, state := listen(t), etcd.Store(), t.TempDir()
 	testkit.Background(t, func(ctx context.Context) error {
-		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: st, Log: testkit.Logger(t)})
+		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: st, State: state, Log: testkit.Logger(t)})
 	})
 	return l.Addr().String()
 }
@@ -82,7 +82,7 @@ func TestADamagedHeadIsReplacedAndANewerOneIsNot(t *testing.T) {
 	addr := serve(t, etcd)
 	head, p := release(10, nil)
 	plant := func(value string) *proxy.Session {
-		_, err := etcd.Client().Put(t.Context(), "/resound/v1/prod/bj/state/heads/orders", value)
+		_, err := etcd.Client().Put(t.Context(), "/resound/v1/prod/bj/heads/orders", value)
 		testkit.Must(t, err)
 		return open(t, addr)
 	}

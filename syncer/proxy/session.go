@@ -90,6 +90,9 @@ func (s *Session) receive(stream grpc.ServerStreamingClient[api.WatchResponse]) 
 	}
 }
 
+// Target is the one that the session shows.
+func (s *Session) Target() schema.Target { return s.route.Target }
+
 // Changes is closed when the session ends.
 func (s *Session) Changes() <-chan []*api.Change { return s.changes }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/store"
 )
 
 // State is what an IDC holds for one target.
@@ -45,4 +46,44 @@ func set[K comparable, R schema.Record](records map[K]R, key K, encoded []byte, 
 	} else {
 		delete(records, key)
 	}
+}
+
+// changes lists what turns an empty state into s.
+func (s State) changes(verdictsOnly bool) []*api.Change {
+	var all []*api.Change
+	add := func(kind api.Change_Kind, name string, record []byte) {
+		all = append(all, &api.Change{Kind: kind, Name: name, Record: record})
+	}
+	for c, v := range s.Verdicts {
+		add(api.Change_KIND_VERDICT, string(c), schema.Encode(v))
+	}
+	if verdictsOnly {
+		return all
+	}
+	for app, h := range s.Heads {
+		add(api.Change_KIND_HEAD, app, schema.Encode(h))
+	}
+	for app, echoes := range s.Echoes {
+		for host, e := range echoes {
+			add(api.Change_KIND_ECHO, app+"/"+host, schema.Encode(e))
+		}
+	}
+	return all
+}
+
+// keys lists the records of s, which is the state of t.
+func (s State) keys(t schema.Target) []store.Key {
+	var keys []store.Key
+	for app := range s.Heads {
+		keys = append(keys, store.Key{Target: t, Kind: store.Heads, Name: app})
+	}
+	for app, echoes := range s.Echoes {
+		for host := range echoes {
+			keys = append(keys, store.EchoKey(t, app, host))
+		}
+	}
+	for c := range s.Verdicts {
+		keys = append(keys, store.Key{Target: t, Kind: store.Verdicts, Name: string(c)})
+	}
+	return keys
 }

@@ -18,7 +18,6 @@ const (
 // advance takes the wanted bundle as far as the echoes allow.
 func (p *planner) advance() Verdict {
 	h := &p.head
-	hosts := p.roster()
 	if r := p.refusal(h.Wanted); r != nil {
 		return p.refusedVerdict(r)
 	}
@@ -26,8 +25,14 @@ func (p *planner) advance() Verdict {
 	case h.Retired:
 		return retired
 	case h.Rollout == nil:
-		return p.settled(hosts)
+		return p.settled(p.roster())
 	}
+	return p.roll()
+}
+
+// roll takes every step of the rollout that is due.
+func (p *planner) roll() Verdict {
+	h, hosts := &p.head, p.roster()
 	h.Rollout.Hosts = names(hosts)
 	if h.Wave != nil {
 		return Verdict{State: schema.Pending, Detail: "moving hosts off a withdrawn release; waiting for " + list(h.Wave.Hosts)}
@@ -55,7 +60,7 @@ func (p *planner) step(hosts []host) (_ Verdict, stepped bool) {
 	}
 	c := countOf(top, within(hosts, cutoff))
 	tolerated := h.Policy.Tolerate.Floor(size)
-	tally := Tally{len(c.confirmed), len(hosts), c.level}
+	tally := c.tally(hosts)
 
 	switch {
 	case len(c.failed) > tolerated:
@@ -71,7 +76,7 @@ func (p *planner) step(hosts []host) (_ Verdict, stepped bool) {
 	case last:
 		h.Stable, h.Layers, h.Rollout = top, nil, nil
 		p.record(top.Digest, schema.Confirmed)
-		return success(tally), false
+		return success(c, hosts), false
 	}
 
 	if r.Baking.IsZero() {
@@ -102,7 +107,7 @@ func (p *planner) raise(layer *schema.Layer, hosts []host) {
 	cohort := within(hosts, layer.Cutoff)
 	size := p.stepSize(len(hosts))
 	if h.Policy.Batch > 0 {
-		size = min(size, len(cohort)+h.Policy.Batch-len(countOf(layer.Release, cohort).silent))
+		size = min(size, len(cohort)+h.Policy.Batch-changing(countOf(layer.Release, cohort).silent))
 	}
 	cutoff := layer.Cutoff
 	switch {
@@ -191,6 +196,12 @@ func (p *planner) tooFewHosts(n int) Verdict {
 	return v
 }
 
+// Settled says how the hosts stand with the top release, be it pinned or not.
+func Settled(in Input) Verdict {
+	p := newPlanner(in)
+	return p.settled(p.roster())
+}
+
 // settled judges a release that was confirmed before, for a commit that comes
 // back to it without moving any host.
 func (p *planner) settled(hosts []host) Verdict {
@@ -200,7 +211,7 @@ func (p *planner) settled(hosts []host) Verdict {
 	case len(hosts) < max(1, p.head.Policy.MinHosts):
 		return p.tooFewHosts(len(hosts))
 	case len(c.confirmed) > 0 && len(hosts)-len(c.confirmed) <= tolerated:
-		return success(Tally{len(c.confirmed), len(hosts), c.level})
+		return success(c, hosts)
 	case len(c.failed) > tolerated || len(c.silent) == 0:
 		return Verdict{State: schema.Failure, Detail: describeFailure(c.failed)}
 	}

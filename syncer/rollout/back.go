@@ -23,6 +23,12 @@ func (p *planner) guard() {
 		if l.Closed || len(c.failed) <= h.Policy.Tolerate.Floor(p.stepHosts(l, hosts)) {
 			continue
 		}
+		if p.isRestart(l) {
+			// The bundle is not at fault, and there is nothing to go back to.
+			p.record(l.Digest, schema.Refused)
+			h.Layers, h.Rollout = nil, nil
+			break
+		}
 		h.Refusals = slices.Insert(h.Refusals, 0, schema.Refusal{Digest: l.Digest, Detail: describeFailure(c.failed)})
 		h.Refusals = h.Refusals[:min(len(h.Refusals), maxRefusals)]
 		p.record(l.Digest, schema.Refused)
@@ -87,7 +93,8 @@ func (p *planner) drain(hosts []host) {
 func (p *planner) answered(w *schema.Wave) bool {
 	for _, name := range w.Hosts {
 		e := p.Echoes[name]
-		if c := countOf(p.head.For(name, e.Running), []host{{name: name, echo: e}}); len(c.silent) > 0 {
+		c := countOf(p.head.For(name, e.Running), []host{{name: name, echo: e}})
+		if e.Level != schema.Left && changing(c.silent) > 0 {
 			return false
 		}
 	}
@@ -98,7 +105,7 @@ func (p *planner) answered(w *schema.Wave) bool {
 func (p *planner) refusedVerdict(r *schema.Refusal) Verdict {
 	outcome := "rolled back"
 	for _, e := range p.Echoes {
-		if e.Running == r.Digest {
+		if e.Running == r.Digest && e.Level != schema.Left {
 			outcome = "rolling back"
 		}
 	}

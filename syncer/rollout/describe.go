@@ -29,7 +29,18 @@ func (t Tally) String() string {
 
 func words(l schema.Level) string { return strings.ReplaceAll(string(l), "_", " ") }
 
-func success(t Tally) Verdict { return Verdict{State: schema.Success, Detail: t.String(), Tally: t} }
+func success(c count, hosts []host) Verdict {
+	v := Verdict{State: schema.Success, Detail: c.tally(hosts).String(), Hosts: make(map[string]bool, len(hosts)), Level: c.level}
+	for _, h := range hosts {
+		v.Hosts[h.name] = false
+	}
+	for _, h := range c.confirmed {
+		v.Hosts[h.name] = true
+	}
+	return v
+}
+
+func (c count) tally(hosts []host) Tally { return Tally{len(c.confirmed), len(hosts), c.level} }
 
 // list keeps a description short enough for a commit status.
 func list(names []string) string {
@@ -38,6 +49,13 @@ func list(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func by(n *schema.Note) string {
+	if n.Why == "" {
+		return "by " + n.Who
+	}
+	return fmt.Sprintf("by %s: %s", n.Who, n.Why)
 }
 
 func describeFailure(failed []host) string {

@@ -38,6 +38,11 @@ type fleet struct {
 	// refuses says whether a host fails a bundle.
 	refuses func(host string, d schema.Digest) bool
 	touched map[schema.Digest][]string
+	// restarts counts each host's, and restarted is the last that it acted on.
+	restarts  map[string]int
+	restarted map[string]schema.Serial
+	// planned is called after every plan.
+	planned func(rollout.Input)
 }
 
 func newFleet(t tester, hosts int, policy schema.Policy) *fleet {
@@ -47,6 +52,7 @@ func newFleet(t tester, hosts int, policy schema.Policy) *fleet {
 		t: t, policy: policy, needs: schema.Written, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		echoes: map[string]schema.Echo{}, running: map[string]schema.Digest{}, frozen: map[string]bool{},
 		refuses: func(string, schema.Digest) bool { return false }, touched: map[schema.Digest][]string{},
+		restarts: map[string]int{}, restarted: map[string]schema.Serial{}, planned: func(rollout.Input) {},
 	}
 	for n := range hosts {
 		f.join(fmt.Sprintf("web-%d", n+1))
@@ -82,10 +88,41 @@ func (f *fleet) input() rollout.Input {
 
 // plan stores the next head the way etcd would, and reports whether there was one.
 func (f *fleet) plan() bool {
-	if f.out = rollout.Plan(f.input()); f.out.Next != nil {
+	in := f.input()
+	if f.out = rollout.Plan(in); f.out.Next != nil {
 		f.head = *f.out.Next
 	}
+	f.planned(in)
 	return f.out.Next != nil
+}
+
+// act gives an operator's order, as a proxy would.
+func (f *fleet) act(o rollout.Order) error {
+	o.Who, o.Why = "ops", "incident"
+	head, err := rollout.Act(f.head, f.echoes, o, f.now)
+	if err == nil {
+		f.head = head
+	}
+	return err
+}
+
+func (f *fleet) do(action schema.Action) {
+	f.t.Helper()
+	if err := f.act(rollout.Order{Action: action}); err != nil {
+		f.t.Fatalf("%s: %v", action, err)
+	}
+}
+
+// vanish stops a host, and marks its echo as a proxy would.
+func (f *fleet) vanish(name string) {
+	e := f.echoes[name]
+	e.Gone = f.now
+	f.echoes[name], f.frozen[name] = e, true
+}
+
+func (f *fleet) forget(name string) {
+	f.hosts = slices.DeleteFunc(f.hosts, func(h string) bool { return h == name })
+	f.echoes[name] = schema.Echo{App: app, Host: name, Level: schema.Left, At: f.now}
 }
 
 func (f *fleet) pass(d time.Duration) {
@@ -103,7 +140,13 @@ func (f *fleet) work(name string) bool {
 	if f.running[name] != r.Digest && !slices.Contains(f.touched[r.Digest], name) {
 		f.touched[r.Digest] = append(f.touched[r.Digest], name)
 	}
-	if f.running[name] != r.Digest && f.refuses(name, r.Digest) {
+	restart := r.Restart > f.restarted[name]
+	if restart {
+		f.restarts[name]++
+		f.restarted[name] = r.Restart
+	}
+	e.Restart = f.restarted[name]
+	if (f.running[name] != r.Digest || restart) && f.refuses(name, r.Digest) {
 		e.Level, e.Stage, e.Reason = schema.Failed, schema.StageWrite, "disk full"
 	} else {
 		f.running[name] = r.Digest

@@ -4,6 +4,7 @@ package rollout
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,9 +30,12 @@ type Wanted struct {
 	schema.Release
 	Who    string
 	Policy schema.Policy
+	Why    string
 	// Wait, if set, keeps the head from turning to this bundle, and is the
 	// verdict meanwhile: an earlier target has yet to confirm, say.
 	Wait *Verdict
+	// Stale means that git was not fetched since the head was read. Wait is then set.
+	Stale bool
 }
 
 // Output is a plan.
@@ -50,8 +54,12 @@ type Output struct {
 type Verdict struct {
 	State  schema.State
 	Detail string
-	// Tally is set when hosts have confirmed a success.
-	Tally Tally
+	// Gated means that the cause lies in an earlier target.
+	Gated bool
+	// For a success, Hosts says whether each confirmed or was tolerated, and Level
+	// is the lowest that they reached.
+	Hosts map[string]bool
+	Level schema.Level
 }
 
 // republishEvery spaces out the answers to a host that keeps finding nothing.
@@ -62,55 +70,87 @@ type planner struct {
 	head schema.Head
 	// serial is what the head gets if this plan changes it.
 	serial schema.Serial
-	upload bool
-	wake   time.Time
+	// echoed is the highest serial that a host has seen.
+	echoed schema.Serial
+	// upload and rewrite make a new head even of an unchanged one.
+	upload, rewrite bool
+	wake            time.Time
+}
+
+func newPlanner(in Input) *planner {
+	p := &planner{Input: in, head: clone(in.Head)}
+	for _, e := range in.Echoes {
+		p.echoed = max(p.echoed, e.Serial)
+	}
+	p.serial = max(in.Head.Serial+1, p.echoed+1, clockSerial(in.Now))
+	p.head.App, p.Head.App = in.App, in.App
+	return p
 }
 
 // Plan returns the next head and the verdict. It changes nothing in its input,
 // and planning again from its output at the same time changes nothing more.
 func Plan(in Input) Output {
-	echoed := schema.Serial(0)
-	for _, e := range in.Echoes {
-		echoed = max(echoed, e.Serial)
-	}
-	p := &planner{Input: in, head: clone(in.Head), serial: max(in.Head.Serial+1, echoed+1, clockSerial(in.Now))}
-	p.head.App = in.App
-
-	// A head that hosts have passed comes from a restored etcd. Publishing its
-	// stack again would send them back, so only git can replace it.
-	lost := in.Head.Serial == 0 || echoed > in.Head.Serial
-	var verdict Verdict
-	switch w := in.Wanted; {
-	case w != nil && w.Wait != nil && (lost || w.Digest != p.head.Wanted):
-		if !lost {
-			p.guard()
-		}
-		verdict = *w.Wait
-	case w != nil && w.Digest == "":
-		verdict = p.retire()
-	case lost && (w == nil || p.refusal(w.Digest) != nil):
-		verdict = Verdict{State: schema.Error, Detail: "etcd has lost its release; hosts keep their files"}
-		if echoed == 0 {
-			verdict.Detail = "no release yet"
-		}
-	default:
-		if lost {
-			p.restartFrom(w)
-		} else if w != nil {
-			p.want(w)
-		}
-		p.guard()
-		verdict = p.advance()
-		p.answerUnavailable()
-	}
-
+	p := newPlanner(in)
+	verdict := p.plan()
 	out := Output{Upload: p.upload, Verdict: verdict, Wake: p.wake}
-	in.Head.App = in.App
-	if p.upload || !bytes.Equal(schema.Encode(p.head), schema.Encode(in.Head)) {
+	if p.upload || p.rewrite || !bytes.Equal(schema.Encode(p.head), schema.Encode(p.Head)) {
 		p.head.Serial = p.serial
 		out.Next = &p.head
 	}
 	return out
+}
+
+func (p *planner) plan() Verdict {
+	h, w := &p.head, p.Wanted
+	// A head that hosts have passed comes from a restored etcd. Publishing its
+	// stack again would send them back, so only git or a pin can replace it.
+	lost := h.Serial == 0 || p.echoed > h.Serial
+	if !lost && p.restarting() {
+		p.rollRestart()
+	}
+	if h.Pin != nil && !p.releasePin() {
+		p.rewrite = lost
+		if w != nil && w.Version == h.Stable.Version {
+			return *w.Wait
+		}
+		return Verdict{State: schema.Error, Detail: fmt.Sprintf("pinned to %s %s", h.Stable.Commit.Short(), by(h.Pin))}
+	}
+
+	turning := w != nil && (lost || w.Digest != h.Wanted)
+	switch {
+	case lost && (w == nil || p.refusal(w.Digest) != nil):
+		if p.echoed == 0 {
+			return Verdict{State: schema.Error, Detail: "no release yet"}
+		}
+		return Verdict{State: schema.Error, Detail: "etcd has lost its release; hosts keep their files"}
+	case lost && w.Wait != nil:
+		return *w.Wait
+	case !lost && h.Paused != nil && (turning || h.Rollout != nil):
+		return p.held(Verdict{State: schema.Error, Detail: "paused " + by(h.Paused)})
+	case turning && w.Wait != nil:
+		return p.held(*w.Wait)
+	case w != nil && w.Digest == "":
+		return p.retire()
+	case lost:
+		p.restartFrom(w)
+	case w != nil:
+		p.want(w)
+	}
+	p.guard()
+	verdict := p.advance()
+	p.answerUnavailable()
+	return verdict
+}
+
+// held moves no host onto anything, but still rolls back what fails.
+func (p *planner) held(v Verdict) Verdict {
+	p.guard()
+	if p.head.Rollout != nil {
+		p.head.Rollout.Hosts = names(p.roster())
+	} else if p.Wanted == nil || p.Wanted.Digest == p.head.Wanted {
+		return p.advance()
+	}
+	return v
 }
 
 func clockSerial(now time.Time) schema.Serial { return schema.Serial(max(0, now.UnixMilli())) }

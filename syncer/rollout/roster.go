@@ -20,19 +20,51 @@ type host struct {
 // roster returns the hosts that a release must reach, by rank.
 func (p *planner) roster() []host {
 	all := slices.Collect(maps.Keys(p.Echoes))
-	if p.head.Rollout != nil {
-		for _, name := range p.head.Rollout.Hosts {
+	if r := p.head.Rollout; r != nil {
+		for _, name := range r.Hosts {
 			if _, ok := p.Echoes[name]; !ok {
 				all = append(all, name)
 			}
 		}
 	}
-	hosts := make([]host, len(all))
-	for i, name := range all {
-		hosts[i] = host{name, schema.RankOf(p.App, name), p.Echoes[name]}
+	hosts := make([]host, 0, len(all))
+	for _, name := range all {
+		if !p.forgotten(p.Echoes[name]) {
+			hosts = append(hosts, host{name, schema.RankOf(p.App, name), p.Echoes[name]})
+		}
 	}
 	slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.rank, b.rank) })
 	return hosts
+}
+
+// Roster returns the sorted names of the hosts that a release must reach.
+func Roster(head schema.Head, echoes map[string]schema.Echo, now time.Time) []string {
+	return names(newPlanner(Input{App: head.App, Head: head, Echoes: echoes, Now: now}).roster())
+}
+
+// forgotten is never true, by time alone, of a host that vanished mid-rollout:
+// the release may be what took it down.
+func (p *planner) forgotten(e schema.Echo) bool {
+	if e.Level == schema.Left {
+		return true
+	}
+	if e.Gone.IsZero() || p.head.Policy.ForgetAfter == 0 {
+		return false
+	}
+	if r := p.head.Rollout; r != nil && !e.Gone.Before(r.Started) {
+		return false
+	}
+	return p.reached(e.Gone.Add(p.head.Policy.ForgetAfter))
+}
+
+// changing counts the hosts that may be at work on a release.
+func changing(silent []host) (n int) {
+	for _, h := range silent {
+		if h.echo.Gone.IsZero() {
+			n++
+		}
+	}
+	return n
 }
 
 // within returns the hosts that a cut-off covers.

@@ -17,12 +17,17 @@ func (p *planner) restartFrom(w *Wanted) {
 // want turns the head to git's bundle.
 func (p *planner) want(w *Wanted) {
 	h := &p.head
-	h.Policy = w.Policy
-	if w.Digest == h.Wanted {
+	refused := p.refusal(w.Digest) != nil
+	// Only an edit by hand leaves another bundle on top.
+	if w.Digest == h.Wanted && (refused || h.Top().Digest == w.Digest) {
+		h.Policy = w.Policy
 		return
 	}
 	h.Retired = false
-	if p.refusal(w.Digest) != nil {
+	if p.restarting() {
+		h.Layers = nil
+	}
+	if refused {
 		p.supersede()
 		h.Wanted, h.Rollout = w.Digest, nil
 		return
@@ -74,16 +79,30 @@ func (p *planner) begin(w *Wanted) {
 	p.supersede()
 	p.upload = true
 	h.Wanted, h.Policy = w.Digest, w.Policy
-	h.Rollout = &schema.Rollout{Hosts: names(p.roster()), Moved: p.Now}
-	h.History = slices.Insert(h.History, 0, schema.Entry{
-		Commit: w.Commit, Digest: w.Digest, Version: w.Version, Who: w.Who, When: p.Now, Outcome: schema.Rolling,
-	})
+	p.startRollout()
+	p.log(schema.Shipped, h.Top(), schema.Note{Who: w.Who, Why: w.Why, When: p.Now}, schema.Rolling)
+}
+
+func (p *planner) startRollout() {
+	r := &schema.Rollout{Started: p.Now, Hosts: names(p.roster()), Moved: p.Now}
+	if old := p.head.Rollout; old != nil {
+		r.Started = old.Started
+	}
+	p.head.Rollout = r
+}
+
+func (p *planner) log(action schema.Action, r schema.Release, note schema.Note, outcome schema.Outcome) {
+	h := &p.head
+	h.History = slices.Insert(h.History, 0, schema.Entry{Action: action, Release: r, Note: note, Outcome: outcome})
 	h.History = h.History[:min(len(h.History), schema.MaxHistory)]
 }
 
 func (p *planner) retire() Verdict {
 	if h := &p.head; h.Serial != 0 {
 		p.supersede()
+		if p.restarting() {
+			h.Layers = nil
+		}
 		h.Retired, h.Wanted, h.Rollout, h.Wave = true, "", nil, nil
 	}
 	return retired
@@ -101,7 +120,7 @@ func (p *planner) supersede() {
 
 // record sets the outcome of the newest release of d.
 func (p *planner) record(d schema.Digest, outcome schema.Outcome) {
-	if i := slices.IndexFunc(p.head.History, func(e schema.Entry) bool { return e.Digest == d }); i >= 0 {
+	if i := slices.IndexFunc(p.head.History, func(e schema.Entry) bool { return e.Digest == d && e.Outcome != "" }); i >= 0 {
 		p.head.History[i].Outcome = outcome
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -25,8 +26,10 @@ import (
 // folder.
 const DevProxyFile = "proxy-address"
 
-// Commands returns status and wait.
-func Commands() []*cobra.Command { return []*cobra.Command{statusCommand(), waitCommand()} }
+// Commands returns the operators' commands.
+func Commands() []*cobra.Command {
+	return append(actionCommands(), statusCommand(), waitCommand(), historyCommand(), pinsCommand(), hostCommand())
+}
 
 // A connection holds the flags that say where the proxies are.
 type connection struct {
@@ -73,15 +76,18 @@ func (c *connection) routes(ctx context.Context) (routes []proxy.Route, unreacha
 			return nil, nil, err
 		}
 	}
-	for _, addr := range addrs {
-		targets, err := proxy.Targets(ctx, addr, config)
-		if err != nil {
-			unreachable = append(unreachable, err)
-		}
-		for _, t := range targets {
+	targets, errs := make([][]schema.Target, len(addrs)), make([]error, len(addrs))
+	var wg sync.WaitGroup
+	for i, addr := range addrs {
+		wg.Go(func() { targets[i], errs[i] = proxy.Targets(ctx, addr, config) })
+	}
+	wg.Wait()
+	for i, addr := range addrs {
+		for _, t := range targets[i] {
 			serving[t] = append(serving[t], addr)
 		}
 	}
+	unreachable = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	for _, t := range slices.SortedFunc(maps.Keys(serving), schema.Target.Compare) {
 		routes = append(routes, proxy.Route{Target: t, Proxies: serving[t], TLS: config})
 	}

@@ -1,10 +1,8 @@
 package fleetcmd
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/resound/resound/schema"
@@ -36,6 +34,8 @@ type appReport struct {
 	Version     schema.Version `json:"version,omitempty"`
 	State       schema.State   `json:"state"`
 	Description string         `json:"description"`
+	Pin         *schema.Note   `json:"pin,omitempty"`
+	Paused      *schema.Note   `json:"paused,omitempty"`
 	Hosts       []hostReport   `json:"hosts"`
 }
 
@@ -46,10 +46,18 @@ type hostReport struct {
 	// release that it is meant to run.
 	Version   schema.Version `json:"version,omitempty"`
 	Confirmed bool           `json:"confirmed"`
-	Stage     schema.Stage   `json:"stage,omitempty"`
-	Reason    string         `json:"reason,omitempty"`
-	Repaired  time.Time      `json:"repaired,omitzero"`
-	At        time.Time      `json:"at"`
+	// The three tracked states: a systemd unit is attached to the files, the files
+	// are those that the host is meant to have, and the app reports that it uses them.
+	Attached bool   `json:"attached"`
+	InSync   bool   `json:"in_sync"`
+	InUse    bool   `json:"in_use"`
+	Unit     string `json:"unit,omitempty"`
+	// Gone is since when the host has not been connected.
+	Gone     time.Time    `json:"gone,omitzero"`
+	Stage    schema.Stage `json:"stage,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+	Repaired time.Time    `json:"repaired,omitzero"`
+	At       time.Time    `json:"at"`
 }
 
 func newStatusReport(views []*view, onlyApp string, now time.Time) statusReport {
@@ -81,7 +89,7 @@ func newStatusReport(views []*view, onlyApp string, now time.Time) statusReport 
 
 func newAppReport(app string, head schema.Head, echoes map[string]schema.Echo, now time.Time) appReport {
 	v := rollout.Plan(rollout.Input{App: app, Head: head, Echoes: echoes, Now: now}).Verdict
-	r := appReport{App: app, Commit: head.Top().Commit, Version: head.Top().Version, State: v.State, Description: v.Detail, Hosts: []hostReport{}}
+	r := appReport{App: app, Commit: head.Top().Commit, Version: head.Top().Version, State: v.State, Description: v.Detail, Pin: head.Pin, Paused: head.Paused, Hosts: []hostReport{}}
 	versions := map[schema.Digest]schema.Version{}
 	for _, e := range head.History {
 		versions[e.Digest] = e.Version
@@ -89,11 +97,15 @@ func newAppReport(app string, head schema.Head, echoes map[string]schema.Echo, n
 	for _, release := range head.Releases() {
 		versions[release.Digest] = release.Version
 	}
-	for _, name := range slices.Sorted(maps.Keys(echoes)) {
+	for _, name := range rollout.Roster(head, echoes, now) {
 		e := echoes[name]
+		release := head.For(name, e.Running)
 		r.Hosts = append(r.Hosts, hostReport{
-			Host: name, Level: e.Level, Version: versions[e.Running], Confirmed: e.Confirms(head.For(name, e.Running)),
-			Stage: e.Stage, Reason: e.Reason, Repaired: e.Repaired, At: e.At,
+			Host: name, Level: e.Level, Version: versions[e.Running], Confirmed: e.Confirms(release),
+			Attached: e.Unit != "", Unit: e.Unit, Gone: e.Gone,
+			InSync: e.Running != "" && e.Running == release.Digest && e.Stage != schema.StageWrite,
+			InUse:  e.Level == schema.InUse && e.Digest == release.Digest,
+			Stage:  e.Stage, Reason: e.Reason, Repaired: e.Repaired, At: e.At,
 		})
 	}
 	return r
@@ -101,48 +113,4 @@ func newAppReport(app string, head schema.Head, echoes map[string]schema.Echo, n
 
 func (r statusReport) hasApps() bool {
 	return slices.ContainsFunc(r.Targets, func(t targetReport) bool { return len(t.Apps) > 0 })
-}
-
-// lines lists the hosts that need attention, or all of them.
-func (r statusReport) lines(allHosts bool) []line {
-	var apps, hosts table
-	apps.add("", "TARGET", "APP", "COMMIT", "VERSION", "STATE", "DESCRIPTION")
-	hosts.add("", "TARGET", "APP", "HOST", "VERSION", "LEVEL", "ECHOED", "NOTE")
-	for _, t := range r.Targets {
-		if t.Error != "" {
-			apps.add(schema.Error, t.Target.String(), "-", "-", "-", string(schema.Error), "IDC unreachable")
-		}
-		for _, a := range t.Apps {
-			apps.add(a.State, t.Target.String(), a.App, cmp.Or(a.Commit.Short(), "-"), cmp.Or(string(a.Version), "-"), string(a.State), a.Description)
-			for _, h := range a.Hosts {
-				if state, note := h.note(); allHosts || note != "" {
-					hosts.add(state, t.Target.String(), a.App, h.Host, cmp.Or(string(h.Version), "-"),
-						strings.ReplaceAll(string(h.Level), "_", " "), h.At.Local().Format(time.DateTime), note)
-				}
-			}
-		}
-	}
-	var lines []line
-	if c := r.Latest; c != nil {
-		var latest table
-		latest.add(c.State, "Latest commit "+c.Commit.Short()+": "+string(c.State)+", "+c.Description)
-		lines = append(latest.lines(), line{})
-	}
-	lines = append(lines, apps.lines()...)
-	if len(hosts.rows) > 1 {
-		lines = append(append(lines, line{}), hosts.lines()...)
-	}
-	return lines
-}
-
-func (h hostReport) note() (schema.State, string) {
-	switch {
-	case h.Level == schema.Failed:
-		return schema.Failure, string(h.Stage) + " failed: " + h.Reason
-	case !h.Confirmed:
-		return schema.Pending, cmp.Or(h.Reason, "has not confirmed its release")
-	case !h.Repaired.IsZero():
-		return schema.Success, "undid an edit by hand at " + h.Repaired.Local().Format(time.DateTime)
-	}
-	return schema.Success, ""
 }

@@ -12,9 +12,9 @@ import (
 )
 
 type statusOptions struct {
-	connection
-	app, target string
-	watch, json bool
+	scope
+	app          string
+	watch, hosts bool
 }
 
 func statusCommand() *cobra.Command {
@@ -34,9 +34,8 @@ func statusCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd)
-	cmd.Flags().StringVar(&o.target, "target", "", "only the targets of this `selector`, such as prod, */bj or prod/bj")
+	cmd.Flags().BoolVar(&o.hosts, "hosts", false, "list every host of a large fleet, and not only those that need attention")
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "keep the report current until interrupted")
-	cmd.Flags().BoolVar(&o.json, "json", false, "print the report as JSON")
 	cmd.MarkFlagsMutuallyExclusive("watch", "json")
 	return cmd
 }
@@ -65,7 +64,7 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 	if o.json {
 		unreachable = append(unreachable, cli.PrintJSON(cmd, report))
 	} else {
-		out.show(report.lines(o.app != ""), true)
+		out.show(report.lines(o.hosts || o.app != ""), true)
 	}
 	return errors.Join(unreachable...)
 }
@@ -78,7 +77,7 @@ func (o *statusOptions) follow(ctx context.Context, f *fleet, out *screen) (repo
 			return report
 		}
 		if settled {
-			out.show(report.lines(o.app != ""), false)
+			out.show(report.lines(o.hosts || o.app != ""), false)
 			time.Sleep(100 * time.Millisecond) // a storm of echoes needs no more frames
 		}
 		select {

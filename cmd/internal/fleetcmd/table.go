@@ -1,6 +1,7 @@
 package fleetcmd
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -18,6 +19,8 @@ func (t *table) add(state schema.State, cells ...string) {
 	}
 	t.rows = append(t.rows, line{state, strings.Join(cells, "\t")})
 }
+
+func orDash(cell string) string { return cmp.Or(cell, "-") }
 
 func (t *table) lines() []line {
 	var b strings.Builder

@@ -3,6 +3,7 @@ package servecmd
 
 import (
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ func Commands() []*cobra.Command { return []*cobra.Command{proxyCommand(), synce
 type proxyOptions struct {
 	listen, state, embed string
 	etcd                 []string
+	collect              time.Duration
+	keepRevisions        bool
 	tls                  cli.TLS
 }
 
@@ -40,6 +43,8 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 	flags.StringVar(&o.state, "state", "", "`folder` for the proxy's data")
 	flags.StringSliceVar(&o.etcd, "etcd", nil, "`URLs` of the IDC's etcd, separated by commas")
 	flags.StringVar(&o.embed, "embed-etcd", "", "run a one-member etcd on this `address` instead")
+	flags.DurationVar(&o.collect, "collect", proxy.DefaultCollect, "how often to remove unused bundles and compact etcd")
+	flags.BoolVar(&o.keepRevisions, "keep-revisions", false, "never compact etcd, for one that compacts itself or is shared")
 	o.tls.Register(flags)
 	cli.FromEnv(flags)
 	cli.Require(cmd, "listen", "state")
@@ -50,6 +55,9 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 
 func (o *proxyOptions) run(cmd *cobra.Command) error {
 	ctx, log := cmd.Context(), cli.Logger(cmd)
+	if o.collect <= 0 {
+		return cli.Usagef("--collect must be longer than 0")
+	}
 	config, err := o.tls.Config()
 	if err != nil {
 		return err
@@ -79,5 +87,5 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	log.Info("proxy is listening", "address", listener.Addr())
-	return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, TLS: config, Log: log})
+	return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Collect: o.collect, KeepRevisions: o.keepRevisions, TLS: config, Log: log})
 }

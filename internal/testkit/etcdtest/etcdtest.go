@@ -78,7 +78,7 @@ func (s *Server) Store() *store.Store {
 func (s *Server) Echo(t schema.Target, app, host string) (schema.Echo, error) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
 	defer cancel()
-	resp, err := s.Client().Get(ctx, "/resound/v1/"+t.String()+"/state/echoes/"+app+"/"+host)
+	resp, err := s.Client().Get(ctx, "/resound/v1/"+t.String()+"/echoes/"+app+"/"+host)
 	if err != nil || len(resp.Kvs) == 0 {
 		return schema.Echo{}, err
 	}

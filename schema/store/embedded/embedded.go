@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
@@ -38,8 +37,6 @@ func Start(ctx context.Context, dir, addr string, files trust.Files) (*Etcd, err
 	cfg.EnableGRPCGateway = false
 	// A lone member elects itself after one timeout, which is its start-up time.
 	cfg.TickMs, cfg.ElectionMs = 20, 200
-	// Off by default, which fills the quota in the end.
-	cfg.AutoCompactionMode, cfg.AutoCompactionRetention = embed.CompactorModePeriodic, time.Hour.String()
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 
 	etcd, err := embed.StartEtcd(cfg)

@@ -14,7 +14,8 @@ import (
 // A Step is one commit, rendered beside the one that it follows.
 type Step struct {
 	Commit, Base schema.Commit
-	Who          string
+	// Who and Why are the author and the subject.
+	Who, Why string
 	// Before is an empty result where there is no base.
 	Before, After *renderer.Result
 }
@@ -90,7 +91,7 @@ func (l *Ledger) Resume(step Step, v schema.Verdict) {
 		for app, ch := range p.changes {
 			w := *cmp.Or(s.wants[app], &Want{})
 			if w.Digest == ch.digest {
-				w.Commit, w.Who = step.Commit, step.Who
+				w.Commit, w.Who, w.Why = step.Commit, step.Who, step.Why
 			}
 			s.wants[app] = &w
 		}
@@ -112,14 +113,14 @@ func (l *Ledger) want(step Step) {
 		wants := make(map[string]*Want, len(s.wants))
 		maps.Copy(wants, s.wants)
 		for _, name := range apps {
-			w := &Want{Wanted: rollout.Wanted{Release: schema.Release{Commit: step.Commit}, Who: step.Who}}
+			w := &Want{Wanted: rollout.Wanted{Release: schema.Release{Commit: step.Commit}, Who: step.Who, Why: step.Why}, since: l.tipJudged}
 			if app := step.After.Apps[name]; app != nil {
 				b := app.Bundles[t]
 				w.Digest, w.Version, w.Local, w.Confirm = b.Digest, b.Version, b.Local, b.Needs
-				w.Bundle, w.Policy, w.Held = b.Bytes, app.Policy, app.Held[t]
+				w.Bundle, w.Policy, w.Remote, w.Held = b.Bytes, app.Policy, app.RemotePolicy, app.Held[t]
 			}
 			if old := wants[name]; old != nil && !old.Held && old.Digest == w.Digest {
-				w.Commit, w.Who = old.Commit, old.Who
+				w.Commit, w.Who, w.Why, w.since = old.Commit, old.Who, old.Why, old.since
 			}
 			wants[name] = w
 		}
@@ -146,11 +147,11 @@ func touched(step Step) []string {
 
 // trim forgets the oldest commits, but none whose status is still pending.
 func (l *Ledger) trim() {
-	if len(l.commits) <= Keep {
+	if len(l.commits) <= schema.MaxVerdicts {
 		return
 	}
 	oldest := slices.SortedFunc(maps.Values(l.commits), func(a, b *commit) int { return a.verdict.Judged.Compare(b.verdict.Judged) })
-	for _, c := range oldest[:len(oldest)-Keep] {
+	for _, c := range oldest[:len(oldest)-schema.MaxVerdicts] {
 		if c.verdict.Done || !c.verdict.Updated.IsZero() && c.verdict.Whole.State != schema.Pending {
 			delete(l.commits, c.verdict.Commit)
 		}

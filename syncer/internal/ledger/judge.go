@@ -79,7 +79,7 @@ func (j *judge) verdict(c *commit) schema.Verdict {
 	for _, t := range slices.SortedFunc(maps.Keys(c.parts), schema.Target.Compare) {
 		p := c.parts[t]
 		// A target that is gone or out of reach changes with nobody to say so.
-		if s := j.sites[t]; p.stale || s == nil || !s.downSince.IsZero() {
+		if s := j.sites[t]; p.stale || p.summary.open && (s == nil || !s.downSince.IsZero()) {
 			p.summary, p.stale = j.part(c, t, p), false
 		}
 		v.Targets = append(v.Targets, p.summary.status(t.Context()))
@@ -137,7 +137,9 @@ func (j *judge) part(c *commit, t schema.Target, p *part) summary {
 		kept.keep(p, sum.open)
 		return kept
 	}
-	p.stored = schema.Status{}
+	if p.stored = (schema.Status{}); sum.state() == schema.Success {
+		sum.tally = tallyOf(p.changes)
+	}
 	return sum
 }
 

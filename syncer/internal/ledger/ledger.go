@@ -13,9 +13,6 @@ import (
 	"github.com/resound/resound/syncer/rollout"
 )
 
-// Keep is how many commits the ledger remembers.
-const Keep = 1000
-
 // A Ledger is safe for concurrent use.
 type Ledger struct {
 	mu      sync.Mutex
@@ -53,6 +50,10 @@ type Git struct {
 type Want struct {
 	rollout.Wanted
 	Bundle []byte
+	// Remote, if set, is the policy for a change to remote values alone.
+	Remote *schema.Policy
+	// since is when the commit that brought this digest was judged.
+	since time.Time
 	// Held means that the app does not render, and keeps its last release.
 	Held bool
 }
@@ -127,7 +128,7 @@ func (l *Ledger) Unreachable(t schema.Target, why error, now time.Time) bool {
 
 func (l *Ledger) touch(t schema.Target) {
 	for _, c := range l.commits {
-		if p := c.parts[t]; p != nil {
+		if p := c.parts[t]; p != nil && p.summary.open {
 			p.stale = true
 		}
 	}

@@ -35,18 +35,40 @@ type summary struct {
 type line struct {
 	state schema.State
 	text  string
+	// gated lines give way to the ones that they wait for.
+	gated bool
 }
 
 func (s *summary) state() schema.State { return s.worst.state }
 
 func (s *summary) add(app string, v rollout.Verdict) {
-	s.weigh(line{v.State, app + ": " + v.Detail}, 0)
-	s.count(map[string]bool{app: true}, v.Tally)
+	s.weigh(line{v.State, app + ": " + v.Detail, v.Gated}, 0)
+	s.count(map[string]bool{app: true}, rollout.Tally{})
+}
+
+// tallyOf counts a host once, however many of a target's changed apps it runs.
+func tallyOf(changes map[string]*change) rollout.Tally {
+	var lowest rollout.Tally
+	confirmed := map[string]bool{}
+	for _, ch := range changes {
+		lowest = lowest.Add(rollout.Tally{Hosts: len(ch.verdict.Hosts), Level: ch.verdict.Level})
+		for host, ok := range ch.verdict.Hosts {
+			others, seen := confirmed[host]
+			confirmed[host] = ok && (others || !seen)
+		}
+	}
+	tally := rollout.Tally{Hosts: len(confirmed), Level: lowest.Level}
+	for _, ok := range confirmed {
+		if ok {
+			tally.Confirmed++
+		}
+	}
+	return tally
 }
 
 // keep stands in the status that an earlier run gave p.
 func (s *summary) keep(p *part, open bool) {
-	s.worst, s.uncounted, s.open = line{p.stored.State, p.stored.Description}, true, open
+	s.worst, s.uncounted, s.open = line{state: p.stored.State, text: p.stored.Description}, true, open
 	for app := range p.changes {
 		s.count(map[string]bool{app: true}, rollout.Tally{})
 	}
@@ -71,7 +93,9 @@ func (s *summary) weigh(l line, alike int) {
 	case diff > 0:
 		s.worst, s.alike = l, alike
 	case diff == 0:
-		s.alike += alike + 1
+		if s.alike += alike + 1; s.worst.gated && !l.gated {
+			s.worst = l
+		}
 	}
 }
 
@@ -87,9 +111,9 @@ func (s *summary) status(context string) schema.Status {
 	l := s.worst
 	switch {
 	case len(s.problems) > 0:
-		l = line{schema.Failure, s.problems[0].String() + more(len(s.problems)-1)}
+		l = line{state: schema.Failure, text: s.problems[0].String() + more(len(s.problems)-1)}
 	case l.state == "":
-		l = line{schema.Success, nothingChanged}
+		l = line{state: schema.Success, text: nothingChanged}
 	case l.state != schema.Success:
 		l.text += more(s.alike)
 	case s.uncounted && s.alike > 0:

@@ -1,0 +1,85 @@
+package fleetcmd
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/resound/resound/schema"
+)
+
+// smallFleet is how many host rows are shown unasked.
+const smallFleet = 60
+
+// lines lists the apps, then the hosts: all of them, or in a large fleet those
+// that need attention.
+func (r statusReport) lines(allHosts bool) []line {
+	var lines []line
+	if c := r.Latest; c != nil {
+		var latest table
+		latest.add(c.State, "Latest commit "+c.Commit.Short()+": "+string(c.State)+", "+c.Description)
+		lines = append(latest.lines(), line{})
+	}
+	lines = append(lines, r.appTable().lines()...)
+	hosts := r.hostTable(true)
+	if !allHosts && len(hosts.rows) > smallFleet {
+		hosts = r.hostTable(false)
+	}
+	if len(hosts.rows) > 1 {
+		lines = append(append(lines, line{}), hosts.lines()...)
+	}
+	return lines
+}
+
+func (r statusReport) appTable() *table {
+	t := &table{}
+	t.add("", "TARGET", "APP", "COMMIT", "VERSION", "STATE", "DESCRIPTION")
+	for _, target := range r.Targets {
+		if target.Error != "" {
+			t.add(schema.Error, target.Target.String(), "-", "-", "-", string(schema.Error), "IDC unreachable")
+		}
+		for _, a := range target.Apps {
+			if a.Paused != nil && a.State == schema.Success {
+				a.Description += "; paused by " + a.Paused.Who
+			}
+			t.add(a.State, target.Target.String(), a.App, orDash(a.Commit.Short()), orDash(string(a.Version)), string(a.State), a.Description)
+		}
+	}
+	return t
+}
+
+func (r statusReport) hostTable(all bool) *table {
+	t := &table{}
+	t.add("", "TARGET", "APP", "HOST", "VERSION", "LEVEL", "SYSTEMD", "FILES", "APP SAYS", "NOTE")
+	for _, target := range r.Targets {
+		for _, a := range target.Apps {
+			for _, h := range a.Hosts {
+				if state, note := h.note(); all || note != "" {
+					t.add(state, target.Target.String(), a.App, h.Host, orDash(string(h.Version)), orDash(strings.ReplaceAll(string(h.Level), "_", " ")),
+						orDash(h.Unit), either(h.InSync, "in sync", "behind"), either(h.InUse, "in use", "-"), note)
+				}
+			}
+		}
+	}
+	return t
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func (h hostReport) note() (schema.State, string) {
+	switch {
+	case h.Level == schema.Failed:
+		return schema.Failure, string(h.Stage) + " failed: " + h.Reason
+	case !h.Gone.IsZero():
+		return schema.Error, "not connected since " + localTime(h.Gone)
+	case !h.Confirmed:
+		return schema.Pending, cmp.Or(h.Reason, "has not confirmed its release")
+	case !h.Repaired.IsZero():
+		return schema.Success, "undid an edit by hand at " + localTime(h.Repaired)
+	}
+	return schema.Success, ""
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"strings"
+
+	"github.com/resound/resound/schema"
+)
+
+const top = "/resound/v1/"
+
+// A Kind is a folder of one target.
+type Kind string
+
+// The names in these folders are APP, APP/DIGEST, APP, APP/HOST and COMMIT.
+const (
+	Stacks   Kind = "stacks"
+	Bundles  Kind = "bundles"
+	Heads    Kind = "heads"
+	Echoes   Kind = "echoes"
+	Verdicts Kind = "verdicts"
+)
+
+// A Key names one record.
+type Key struct {
+	Target schema.Target
+	Kind   Kind
+	Name   string
+}
+
+// EchoKey names a host's echo.
+func EchoKey(t schema.Target, app, host string) Key { return Key{t, Echoes, app + "/" + host} }
+
+// BundleKey names a bundle.
+func BundleKey(t schema.Target, app string, d schema.Digest) Key {
+	return Key{t, Bundles, app + "/" + string(d)}
+}
+
+// Split returns the app, and the host or digest.
+func (k Key) Split() (app, rest string) {
+	app, rest, _ = strings.Cut(k.Name, "/")
+	return app, rest
+}
+
+// String is the key in etcd or, for a bundle, the prefix of its chunks.
+func (k Key) String() string {
+	key := top + k.Target.String() + "/" + string(k.Kind) + "/" + k.Name
+	if k.Kind == Bundles && k.Name != "" {
+		return key + "/"
+	}
+	return key
+}
+
+// ParseKey is the reverse of String. It also takes the key of a bundle's chunk.
+func ParseKey(key string) (Key, bool) {
+	rest, ok := strings.CutPrefix(key, top)
+	parts := strings.SplitN(rest, "/", 4)
+	if !ok || len(parts) < 4 {
+		return Key{}, false
+	}
+	k := Key{schema.Target{Env: parts[0], IDC: parts[1]}, Kind(parts[2]), parts[3]}
+	if k.Kind == Bundles {
+		k.Name = k.Name[:max(0, strings.LastIndexByte(k.Name, '/'))]
+	}
+	return k, k.Target.Validate() == nil
+}

@@ -1,0 +1,70 @@
+package proxy
+
+import (
+	"context"
+	"sync"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/store"
+)
+
+// A batcher writes the echoes that arrive during one write to etcd in the next.
+// A lone echo waits for nothing, and a storm of them costs few transactions.
+type batcher struct {
+	store *store.Store
+	wake  chan struct{}
+
+	mu   sync.Mutex
+	next *batch
+}
+
+type batch struct {
+	records map[store.Key][]byte
+	written chan struct{}
+	err     error
+}
+
+func newBatch() *batch { return &batch{records: map[store.Key][]byte{}, written: make(chan struct{})} }
+
+func newBatcher(st *store.Store) *batcher {
+	return &batcher{store: st, wake: make(chan struct{}, 1), next: newBatch()}
+}
+
+// add returns the batch that will write the echoes.
+func (b *batcher) add(echoes map[store.Key]schema.Echo) *batch {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for key, e := range echoes {
+		b.next.records[key] = schema.Encode(e)
+	}
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+	return b.next
+}
+
+func (b *batch) wait(ctx context.Context) error {
+	select {
+	case <-b.written:
+		return b.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *batcher) run(ctx context.Context) {
+	for {
+		select {
+		case <-b.wake:
+		case <-ctx.Done():
+			return
+		}
+		b.mu.Lock()
+		full := b.next
+		b.next = newBatch()
+		b.mu.Unlock()
+		full.err = b.store.Put(ctx, full.records)
+		close(full.written)
+	}
+}

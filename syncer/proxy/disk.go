@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/resound/resound/schema/store"
+)
+
+// A disk is the proxy's own copy of its IDC's records, under their etcd keys.
+type disk struct {
+	db *bbolt.DB
+	// id tells this proxy's hosts from another's, also across restarts.
+	id string
+}
+
+var (
+	recordsBucket = []byte("records")
+	bundlesBucket = []byte("bundles")
+	metaBucket    = []byte("meta")
+	idKey         = []byte("id")
+	revisionKey   = []byte("revision")
+)
+
+func openDisk(dir string) (*disk, error) {
+	path := filepath.Join(dir, "copy.db")
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w; if etcd is sound, delete the file and it is made again", path, err)
+	}
+	d := &disk{db: db}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range [][]byte{recordsBucket, bundlesBucket, metaBucket} {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+				return err
+			}
+		}
+		meta := tx.Bucket(metaBucket)
+		if d.id = string(meta.Get(idKey)); d.id == "" {
+			d.id = rand.Text()[:10]
+		}
+		return meta.Put(idKey, []byte(d.id))
+	})
+	if err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return d, nil
+}
+
+func bucketOf(tx *bbolt.Tx, kind store.Kind) *bbolt.Bucket {
+	if kind == store.Bundles {
+		return tx.Bucket(bundlesBucket)
+	}
+	return tx.Bucket(recordsBucket)
+}
+
+// load visits every record and the key of every bundle, and returns the etcd
+// revision that they reflect.
+func (d *disk) load(visit func(key store.Key, record []byte)) (revision int64, err error) {
+	err = d.db.View(func(tx *bbolt.Tx) error {
+		revision, _ = strconv.ParseInt(string(tx.Bucket(metaBucket).Get(revisionKey)), 10, 64) // 0 before the first save
+		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error {
+			return b.ForEach(func(k, v []byte) error {
+				if key, ok := store.ParseKey(string(k)); ok {
+					visit(key, v)
+				}
+				return nil
+			})
+		})
+	})
+	return revision, err
+}
+
+// save writes records in one transaction; a nil one removes its key.
+func (d *disk) save(records map[store.Key][]byte, revision int64) error {
+	return d.db.Update(func(tx *bbolt.Tx) error {
+		for key, record := range records {
+			var err error
+			if b := bucketOf(tx, key.Kind); record == nil {
+				err = b.Delete([]byte(key.String()))
+			} else {
+				err = b.Put([]byte(key.String()), record)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(metaBucket).Put(revisionKey, strconv.AppendInt(nil, revision, 10))
+	})
+}
+
+// bundle returns nil if there is none.
+func (d *disk) bundle(key store.Key) (encoded []byte) {
+	_ = d.db.View(func(tx *bbolt.Tx) error { // fails only once the database is closed
+		encoded = bytes.Clone(tx.Bucket(bundlesBucket).Get([]byte(key.String())))
+		return nil
+	})
+	return encoded
+}

@@ -1,0 +1,209 @@
+package rollout_test
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/rollout"
+)
+
+func (f *fleet) ship(digests ...schema.Digest) {
+	for _, d := range digests {
+		f.commit(d)
+		f.settle()
+	}
+}
+
+func TestAPinHoldsUntilGitRendersIt(t *testing.T) {
+	f := running(t, 3, schema.Policy{})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	f.settle()
+	f.runs("aaa")
+	f.ship("c")
+	f.runs("aaa")
+	f.says(schema.Error, "pinned to ca by ops: incident")
+
+	f.wanted.Release, f.wanted.Stale = f.head.Stable, true
+	f.wanted.Wait = &rollout.Verdict{State: schema.Pending, Detail: "publishing"}
+	if f.plan(); f.head.Pin == nil {
+		t.Fatal("a syncer with an old tip cleared the pin")
+	}
+	f.ship("a")
+	f.says(schema.Success, "3/3 hosts written")
+	f.ship("d")
+	f.runs("ddd")
+}
+
+func TestUnpinRollsOutBySteps(t *testing.T) {
+	f := running(t, 4, schema.Policy{})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	f.policy.Steps, f.policy.Bake = stepped.Steps, stepped.Bake
+	f.ship("c")
+	f.do(schema.ActUnpin)
+	f.settle()
+	f.runs("caaa")
+}
+
+func TestWhereARollbackGoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		order rollout.Order
+		want  string
+	}{
+		"the release before":         {rollout.Order{}, "c"},
+		"to a commit":                {rollout.Order{To: "ca"}, "a"},
+		"to a version":               {rollout.Order{To: "vb"}, "b"},
+		"before an older commit":     {rollout.Order{Undo: "cb"}, "a"},
+		"past a release that failed": {rollout.Order{Undo: "cd"}, "c"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := running(t, 1, schema.Policy{})
+			f.refuses = refusing("x")
+			f.ship("b", "c", "x", "d")
+			c.order.Action = schema.ActRollback
+			if err := f.act(c.order); err != nil {
+				t.Fatal(err)
+			}
+			f.settle()
+			f.runs(c.want)
+		})
+	}
+}
+
+func TestARollbackSkipsAReleaseThatWasRolledBack(t *testing.T) {
+	f := running(t, 1, schema.Policy{})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	if err := f.act(rollout.Order{Action: schema.ActRollback}); !errors.As(err, new(rollout.NoOpError)) {
+		t.Fatalf("a second rollback gave %v", err)
+	}
+	f.ship("c")
+	f.do(schema.ActUnpin)
+	f.settle()
+	f.do(schema.ActRollback)
+	f.settle()
+	f.runs("a")
+}
+
+func TestOrdersThatMakeNoSense(t *testing.T) {
+	f := running(t, 1, schema.Policy{})
+	for _, c := range []struct {
+		order rollout.Order
+		want  string
+	}{
+		{rollout.Order{Action: schema.ActRollback}, "its history has no earlier confirmed release"},
+		{rollout.Order{Action: schema.ActRollback, To: "ffff"}, "no release in its history has the commit or version ffff; see 'resound history orders'"},
+		{rollout.Order{Action: schema.ActUnpin}, "is not pinned"},
+		{rollout.Order{Action: schema.ActRetry}, "has no failed release"},
+		{rollout.Order{Action: schema.ActResume}, "is not paused"},
+		{rollout.Order{Action: schema.ActAdvance}, "has no step of a restart to take"},
+		{rollout.Order{Action: schema.Shipped}, `unknown action "release"`},
+	} {
+		if err := f.act(c.order); err == nil || err.Error() != c.want {
+			t.Errorf("%+v gave %v, want %q", c.order, err, c.want)
+		}
+	}
+}
+
+func TestRetry(t *testing.T) {
+	for _, halt := range []bool{false, true} {
+		f := running(t, 3, schema.Policy{Halt: halt})
+		f.refuses = refusing("b", "web-1")
+		f.ship("b")
+		f.refuses = refusing("")
+		f.do(schema.ActRetry)
+		f.settle()
+		f.runs("bbb")
+	}
+}
+
+func TestPauseHoldsStepsAndNewerCommits(t *testing.T) {
+	f := running(t, 4, schema.Policy{Steps: []schema.Amount{hosts(1)}})
+	f.commit("b")
+	f.do(schema.ActPause)
+	f.settle()
+	f.says(schema.Error, "paused by ops: incident")
+	f.ship("c")
+	f.runs("baaa")
+	f.do(schema.ActResume)
+	f.settle()
+	f.runs("cccc")
+}
+
+func TestAPausedRolloutStillRollsBack(t *testing.T) {
+	f := running(t, 2, schema.Policy{})
+	f.refuses = refusing("b", "web-1")
+	f.commit("b")
+	f.do(schema.ActPause)
+	f.settle()
+	f.runs("aa")
+	f.says(schema.Failure, "write failed on web-1; rolled back (disk full)")
+}
+
+func TestARestartRollsByStepsAndBlamesNoBundle(t *testing.T) {
+	f := running(t, 4, schema.Policy{Steps: []schema.Amount{hosts(1)}, Bake: time.Minute})
+	restarted := func(want ...int) {
+		t.Helper()
+		f.settle()
+		for i, name := range f.hosts {
+			if f.restarts[name] != want[i] {
+				t.Fatalf("restarts are %v, want %v for %v", f.restarts, want, f.hosts)
+			}
+		}
+	}
+	f.do(schema.ActRestart)
+	serial := f.head.Serial
+	restarted(1, 0, 0, 0)
+	f.pass(time.Minute)
+	restarted(1, 1, 1, 1)
+	if v := rollout.Restarted(f.input(), serial); v.State != schema.Success {
+		t.Fatalf("the restart is %+v", v)
+	}
+
+	f.refuses = refusing("a")
+	f.do(schema.ActRestart)
+	serial = f.head.Serial
+	restarted(2, 1, 1, 1)
+	f.pass(time.Hour)
+	restarted(2, 1, 1, 1)
+	if v := rollout.Restarted(f.input(), serial); v.State != schema.Failure || len(f.head.Refusals) > 0 {
+		t.Fatalf("the restart is %+v, and refusals are %v", v, f.head.Refusals)
+	}
+}
+
+func TestAPinnedAppCanBeRestartedWithoutASyncer(t *testing.T) {
+	f := running(t, 3, schema.Policy{Batch: 1})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	f.settle()
+	f.do(schema.ActRestart)
+	for _, name := range f.hosts {
+		f.work(name)
+		f.do(schema.ActAdvance)
+	}
+	if got := slices.Collect(maps.Values(f.restarts)); !slices.Equal(got, []int{1, 1, 1}) || f.head.Pin == nil || f.head.Rollout != nil {
+		t.Fatalf("restarts are %v, and the head is %+v", f.restarts, f.head)
+	}
+}
+
+func TestOnlyAHostThatWasGoneBeforeIsForgottenByTime(t *testing.T) {
+	f := running(t, 3, schema.Policy{ForgetAfter: time.Hour})
+	f.vanish("web-1")
+	f.pass(time.Minute)
+	f.commit("b")
+	f.vanish("web-2")
+	f.settle()
+	f.pass(2 * time.Hour)
+	f.says(schema.Error, "no echo from web-2")
+	f.ship("c")
+	f.pass(2 * time.Hour)
+	f.says(schema.Error, "no echo from web-2")
+	f.forget("web-2")
+	f.plan()
+	f.says(schema.Success, "1/1 hosts written")
+}
