@@ -20,7 +20,7 @@ func LoadFleet(fsys fs.FS) (*Fleet, Diagnostics, error) {
 	}
 	f := &Fleet{source: source, warnings: diagnostics}
 	for _, s := range source.Sites {
-		f.Sites = append(f.Sites, Site{Target: s.Target, Proxies: s.Proxies, Gate: s.Gate})
+		f.Sites = append(f.Sites, Site{Target: s.Target, Proxies: s.Proxies, Gate: s.Gate, Recipients: source.Recipients(s)})
 	}
 	return f, diagnostics, nil
 }

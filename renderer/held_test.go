@@ -36,7 +36,7 @@ func TestWhatAMistakeHolds(t *testing.T) {
 		"behind a loop":     {[]string{app, `file "f.json" { values = keys(resource.mysql) }`, "resources/m.hcl", mysql, "resources/n.hcl", "}"}, 0, 3, "resources/n.hcl"},
 	} {
 		r := render(t, repo(append(c.files, "apps/b/app.hcl", "")...))
-		a, got := r.Apps["a"], messages(r)
+		a, got := r.Apps["a"], errorMessages(r)
 		if len(a.Bundles) != c.bundles || len(a.Held) != c.held || strings.Count(got, "\n") != 1 || !strings.Contains(got, c.message) {
 			t.Errorf("%s: %d bundles, held in %v:\n%s", name, len(a.Bundles), a.Held, got)
 		}
@@ -102,7 +102,7 @@ func (d damaged) ReadDir(name string) ([]fs.DirEntry, error) {
 func TestAFailedReadIsAnErrorNotAMistake(t *testing.T) {
 	fsys := repo("apps/a/app.hcl", `file "f" { template = "t" }`, "apps/a/t", `${secret("s")}`, "resources/m.hcl", mysql, "secrets/prod/s.hcl", "")
 	for _, path := range []string{"resound.hcl", "apps", "apps/a/app.hcl", "apps/a/t", "resources", "resources/m.hcl", "secrets/prod/s.hcl"} {
-		if _, err := renderer.Render(damaged{fsys, path}); !errors.Is(err, errDamaged) {
+		if _, err := renderer.Render(t.Context(), damaged{fsys, path}); !errors.Is(err, errDamaged) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

@@ -1,6 +1,9 @@
 package renderer
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"io/fs"
 	"runtime"
 	"slices"
@@ -8,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/lang"
 	"github.com/resound/resound/renderer/internal/tree"
@@ -15,10 +19,13 @@ import (
 	"github.com/resound/resound/schema/format"
 )
 
+const maxApps = 10_000
+
 // Render renders every app for each of its targets. Mistakes in the repository
-// are diagnostics; an error means that fsys could not be read, which must never
-// pass for a removed app. fsys must be safe for concurrent use.
-func Render(fsys fs.FS) (*Result, error) {
+// are diagnostics, and so is passing a limit: any tree may be given. An error
+// means that ctx ended or that fsys could not be read, which must never pass
+// for a removed app. fsys must be safe for concurrent use.
+func Render(ctx context.Context, fsys fs.FS) (*Result, error) {
 	fleet, diagnostics, err := LoadFleet(fsys)
 	if err != nil {
 		return nil, err
@@ -27,46 +34,65 @@ func Render(fsys fs.FS) (*Result, error) {
 	if fleet == nil {
 		return r, nil
 	}
-	return r.Update(fsys, nil)
+	return r.Update(ctx, fsys, nil)
 }
 
-// Update returns what Render(fsys) would, given the paths of the files that
-// were added, edited or removed since r. It renders only the apps that those
-// can reach; any other keeps its *App. It leaves r as it is.
-func (r *Result) Update(fsys fs.FS, changed []string) (*Result, error) {
-	changes, reader := tree.NewChanges(changed), &tree.Reader{FS: fsys}
+// Update returns what Render would, given the paths of the files that were
+// added, edited or removed since r. It renders only the apps that those can
+// reach; any other keeps its *App. It leaves r as it is.
+func (r *Result) Update(ctx context.Context, fsys fs.FS, changed []string) (*Result, error) {
+	changes, reader, total := tree.NewChanges(changed), &tree.Reader{FS: fsys}, budget.NewTotal(ctx)
 	if r.Fleet == nil || changes.Reach(lang.FleetFile) {
-		return Render(fsys)
+		return Render(ctx, fsys)
 	}
-	next := &Result{Fleet: r.Fleet, Apps: map[string]*App{}, catalogue: r.catalogue}
+	next := &Result{Fleet: r.Fleet, Apps: map[string]*App{}, catalogue: r.catalogue, secrets: r.secrets}
 	var resources lang.ResourceChange
 	if r.catalogue == nil || changes.Reach(lang.ResourceDir) {
-		next.catalogue = r.Fleet.source.LoadCatalogue(reader, r.catalogue, changes)
-		resources = next.catalogue.Since(r.catalogue)
+		metered := &tree.Reader{FS: fsys, Meter: total.Meter(budget.Whole.Steps)}
+		next.catalogue = r.Fleet.source.LoadCatalogue(metered, r.catalogue, changes)
+		resources, reader.Err = next.catalogue.Since(r.catalogue), metered.Err
+	} else {
+		total.Add(r.catalogue.Cost)
 	}
-	next.Diagnostics = diag.Merge(r.Fleet.warnings, next.catalogue.Diagnostics)
-
+	if r.catalogue == nil || changes.Reach(lang.SecretDir) {
+		next.secrets, _ = reader.Files(lang.SecretDir) // only for a warning
+	}
 	names, problem := appNames(reader)
-	if reader.Err != nil {
-		return nil, reader.Err
-	}
-	if problem != nil {
-		// Without the list, every app would look removed.
-		next.Diagnostics.Errorf(format.Pos{File: lang.AppDir}, "this %v", problem)
-		return &Result{Apps: next.Apps, Diagnostics: diag.Merge(next.Diagnostics)}, nil
-	}
 	var stale []string
 	for _, name := range names {
 		if app, ok := r.Apps[name]; ok && !app.reads.Stale(changes, resources) {
 			next.Apps[name] = app
+			total.Add(app.cost)
 		} else {
 			stale = append(stale, name)
 		}
 	}
-	if err := next.renderApps(fsys, stale); err != nil {
+	if reader.Err == nil && !next.catalogue.Broken {
+		reader.Err = next.renderApps(fsys, stale, total)
+	}
+	if err := cmp.Or(ctx.Err(), reader.Err); err != nil {
 		return nil, err
 	}
-	return next, nil
+	return next.conclude(problem, total), nil
+}
+
+// conclude gives up the whole tree where a part of it would mislead: without
+// the list of apps every one would look removed, and which apps got their turn
+// before the total ran out is a matter of chance.
+func (r *Result) conclude(listing error, total *budget.Total) *Result {
+	refused := &Result{Apps: map[string]*App{}}
+	switch err := total.Exceeded(); {
+	case err != nil:
+		refused.Diagnostics.Errorf(format.Pos{File: lang.FleetFile}, "%v", err)
+	case listing != nil:
+		refused.Diagnostics.Errorf(format.Pos{File: lang.AppDir}, "this %v", listing)
+	case r.catalogue.Broken:
+		refused.Diagnostics = diag.Merge(r.catalogue.Diagnostics)
+	default:
+		r.Diagnostics = diag.Limit(diag.Merge(r.Fleet.warnings, r.catalogue.Diagnostics, r.warnings()), lang.MaxDiagnostics)
+		return r
+	}
+	return refused
 }
 
 // appNames takes an HCL file directly in apps/ for an app in the wrong place.
@@ -78,17 +104,24 @@ func appNames(reader *tree.Reader) ([]string, error) {
 			names = append(names, e.Name())
 		}
 	}
+	if len(names) > maxApps {
+		return nil, fmt.Errorf("holds more than %d apps; split the repository", maxApps)
+	}
 	return names, err
 }
 
-func (r *Result) renderApps(fsys fs.FS, names []string) error {
-	pass := &lang.Pass{FS: fsys, Fleet: r.Fleet.source, Catalogue: r.catalogue}
+func (r *Result) renderApps(fsys fs.FS, names []string, total *budget.Total) error {
+	pass := &lang.Pass{FS: fsys, Fleet: r.Fleet.source, Catalogue: r.catalogue, Total: total}
 	outcomes := make([]lang.App, len(names))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range names {
 		group.Go(func() (err error) {
-			outcomes[i], err = pass.RenderApp(name)
+			if total.Add(budget.Cost{}) {
+				outcomes[i], err = pass.RenderApp(name)
+			} else {
+				outcomes[i].Absent = true // the result will not be used
+			}
 			return err
 		})
 	}
@@ -106,11 +139,15 @@ func (r *Result) renderApps(fsys fs.FS, names []string) error {
 // release decides what may ship. An app moves in all its gated targets or in none.
 func (f *Fleet) release(name string, outcome lang.App) *App {
 	app := &App{
-		Name: name, Policy: outcome.Policy, Bundles: outcome.Bundles, Held: outcome.Failed,
-		Diagnostics: outcome.Diagnostics, reads: outcome.Reads,
+		Name: name, Rollout: outcome.Rollout, Policy: f.source.Policy(outcome.Rollout), RemoteRollout: outcome.RemoteRollout,
+		Bundles: outcome.Bundles, LDFlags: outcome.LDFlags, Held: outcome.Failed, Diagnostics: outcome.Diagnostics,
+		Uses: outcome.Uses, reads: outcome.Reads, literals: outcome.Literals, cost: outcome.Cost,
+	}
+	if app.RemoteRollout != "" {
+		app.RemotePolicy = new(f.source.Policy(app.RemoteRollout))
 	}
 	if outcome.Broken || slices.ContainsFunc(f.Sites, func(s Site) bool { return s.Gate && outcome.Failed[s.Target] }) {
-		app.Bundles = map[schema.Target]schema.Packed{}
+		app.Bundles, app.LDFlags = map[schema.Target]schema.Packed{}, nil
 		for _, site := range f.Sites {
 			app.Held[site.Target] = true
 		}

@@ -43,16 +43,20 @@ func repo(files ...string) fstest.MapFS {
 
 func render(t *testing.T, fsys fstest.MapFS) *renderer.Result {
 	t.Helper()
-	r, err := renderer.Render(fsys)
+	r, err := renderer.Render(t.Context(), fsys)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r
 }
 
-func messages(r *renderer.Result) string {
+func messages(r *renderer.Result) string { return lines(r.AllDiagnostics()) }
+
+func errorMessages(r *renderer.Result) string { return lines(r.AllDiagnostics().Errors()) }
+
+func lines(diagnostics renderer.Diagnostics) string {
 	var b strings.Builder
-	for _, d := range r.AllDiagnostics() {
+	for _, d := range diagnostics {
 		fmt.Fprintln(&b, d)
 	}
 	return b.String()

@@ -3,6 +3,7 @@
 package renderer
 
 import (
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/lang"
 	"github.com/resound/resound/schema"
@@ -13,6 +14,8 @@ type (
 	Diagnostic = diag.Diagnostic
 	// Diagnostics are sorted by place.
 	Diagnostics = diag.List
+	// Uses are the bases, resources and secrets that an app takes.
+	Uses = lang.Uses
 )
 
 // Only an Error holds an app back.
@@ -27,13 +30,16 @@ func Suggest(name string, known []string) string { return diag.Suggest(name, kno
 
 // A Result is one rendered tree. Nothing in it changes once it is returned.
 type Result struct {
-	// Fleet is nil if resound.hcl is missing or broken; Apps is then empty.
+	// Fleet is nil if resound.hcl is missing or broken, or the tree as a whole
+	// is past a limit; Apps is then empty.
 	Fleet *Fleet
 	Apps  map[string]*App
 	// Diagnostics are those of no single app.
 	Diagnostics Diagnostics
 
 	catalogue *lang.Catalogue
+	// secrets are the paths of the files under secrets/.
+	secrets []string
 }
 
 // AllDiagnostics adds those of the apps. A mistake in a file that several apps
@@ -43,7 +49,7 @@ func (r *Result) AllDiagnostics() Diagnostics {
 	for _, app := range r.Apps {
 		lists = append(lists, app.Diagnostics)
 	}
-	return diag.Merge(lists...)
+	return diag.Limit(diag.Merge(lists...), lang.MaxDiagnostics)
 }
 
 // A Fleet is what resound.hcl says about where apps can run.
@@ -62,21 +68,34 @@ type Site struct {
 	Proxies []string
 	// Gate is false where errors and silence hold up nothing else.
 	Gate bool
+	// Recipients are the public keys that can open its secrets, by name.
+	Recipients map[string]string
 }
 
 // An App is one folder under apps/. Git does not have it in a target that is
 // in neither Bundles nor Held.
 type App struct {
-	Name   string
-	Policy schema.Policy
+	Name string
+	// Rollout names the block behind Policy. It is "default" where the app names none.
+	Rollout string
+	Policy  schema.Policy
+	// RemoteRollout and RemotePolicy serve a release that changes only the
+	// remote block. They are zero unless that names a rollout.
+	RemoteRollout string
+	RemotePolicy  *schema.Policy
 	// Bundles are what may ship.
 	Bundles map[schema.Target]schema.Packed
+	// LDFlags are the build block, as go build takes it, for the targets that have one.
+	LDFlags map[schema.Target]string
 	// Held are the targets where the app keeps its last release: all of the
 	// fleet's after an error in a gated target or outside any target, else
 	// the ungated ones that failed.
 	Held map[schema.Target]bool
 	// Diagnostics include those of the resources and secrets that it uses.
 	Diagnostics Diagnostics
+	Uses        Uses
 
-	reads lang.Reads
+	reads    lang.Reads
+	literals []lang.Literal
+	cost     budget.Cost
 }

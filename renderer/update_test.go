@@ -54,7 +54,7 @@ func TestUpdateEqualsRender(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fsys := repo("apps/a/app.hcl", apps[0], "apps/b/app.hcl", apps[4], "resources/m.hcl", mysql,
 			"secrets/prod/pw.hcl", secrets[0], "secrets/staging/pw.hcl", secrets[0])
-		last, _ := renderer.Render(fsys)
+		last, _ := renderer.Render(t.Context(), fsys)
 		for range 15 {
 			changed := rapid.SliceOfN(rapid.SampledFrom(paths), 1, 2).Draw(t, "changed")
 			for _, path := range changed {
@@ -64,8 +64,8 @@ func TestUpdateEqualsRender(t *testing.T) {
 				}
 			}
 			before := outcome(last)
-			got, err := last.Update(fsys, changed)
-			want, _ := renderer.Render(fsys)
+			got, err := last.Update(t.Context(), fsys, changed)
+			want, _ := renderer.Render(t.Context(), fsys)
 			if err != nil || outcome(got) != outcome(want) || outcome(last) != before {
 				t.Fatalf("got (%v)\n%swant\n%s", err, outcome(got), outcome(want))
 			}
@@ -90,8 +90,8 @@ func TestUpdateRendersOnlyWhatAChangeReaches(t *testing.T) {
 			"apps/c/app.hcl", "targets = [\"prod\"]\nfile \"f\" { content = secret(\"pw\") }", "secrets/prod/pw.hcl", sealedFile("1", "c"))
 		old := render(t, fsys)
 		fsys[c.path] = &fstest.MapFile{Data: []byte(c.content)}
-		next, err := old.Update(fsys, []string{c.path})
-		if err != nil || messages(next) != "" {
+		next, err := old.Update(t.Context(), fsys, []string{c.path})
+		if err != nil || errorMessages(next) != "" {
 			t.Fatal(err, messages(next))
 		}
 		for name, app := range old.Apps {
@@ -120,7 +120,7 @@ func BenchmarkRender(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if r, err := renderer.Render(os.DirFS(dir)); err != nil || len(r.Apps["a0"].Bundles) != 9 {
+		if r, err := renderer.Render(b.Context(), os.DirFS(dir)); err != nil || len(r.Apps["a0"].Bundles) != 9 {
 			b.Fatal(err, messages(r))
 		}
 	}

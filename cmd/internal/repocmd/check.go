@@ -30,7 +30,7 @@ func checkCommand() *cobra.Command {
 }
 
 func check(cmd *cobra.Command, asJSON bool) error {
-	result, err := renderer.Render(repository())
+	result, err := renderer.Render(cmd.Context(), repository())
 	if err != nil {
 		return err
 	}

@@ -105,3 +105,16 @@ func Merge(lists ...List) List {
 	}
 	return out
 }
+
+// Limit cuts a merged list to n diagnostics and one that stands for the rest.
+// Errors go before warnings, so a cut list fails whenever the whole one does.
+func Limit(l List, n int) List {
+	if len(l) <= n {
+		return l
+	}
+	l = slices.Clone(l)
+	slices.SortStableFunc(l, func(a, b Diagnostic) int { return cmp.Compare(a.Severity, b.Severity) })
+	rest := l[n]
+	rest.Message, rest.Targets = "there are more from here on; mend the others to see them", nil
+	return Merge(l[:n], List{rest})
+}

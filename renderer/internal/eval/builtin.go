@@ -21,6 +21,7 @@ var builtins = map[string]builtin{
 	"append":       {1, 1, call.append},
 	"concat":       {1, many, call.concat},
 	"merge":        {1, many, call.merge},
+	"deepmerge":    {1, many, call.deepmerge},
 	"lookup":       {2, 3, call.lookup},
 	"keys":         {1, 1, call.keysOrValues},
 	"values":       {1, 1, call.keysOrValues},
@@ -117,6 +118,21 @@ func (c call) merge() *Value {
 	return o.value(c.at)
 }
 
+// deepmerge treats its arguments as layers.
+func (c call) deepmerge() *Value {
+	merged := &Value{Kind: format.Object, Pos: c.at}
+	for _, arg := range c.args {
+		if arg.Kind == format.Null {
+			continue
+		}
+		if !c.Is(arg, format.Object, c.argument(), c.at) {
+			return Failed
+		}
+		merged = c.Merge(merged, arg)
+	}
+	return merged
+}
+
 func (c call) lookup() *Value {
 	from := c.args[0]
 	key, ok := c.Known(c.args[1], "a key", c.at)
@@ -163,7 +179,21 @@ func (c call) tostring() *Value {
 }
 
 func (c call) tonumber() *Value {
-	digits, ok := c.number(c.args[0], c.argument(), c.at)
+	switch arg := c.args[0]; {
+	case arg.Kind == format.HostNumber:
+		return arg
+	case arg.Kind == format.String && !arg.Text.HasSecret():
+		if _, known := arg.Text.Bytes(); !known {
+			v := format.DeferredNumber(arg.Text)
+			v.Pos = c.at
+			return &v
+		}
+	}
+	return c.knownNumber(c.args[0])
+}
+
+func (c call) knownNumber(v *Value) *Value {
+	digits, ok := c.number(v, c.argument(), c.at)
 	if !ok {
 		return Failed
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/schema/format"
@@ -54,6 +55,9 @@ func (n *node) eval(s *Scope) *Value {
 	if !s.Spend(1, n.at) {
 		return Failed
 	}
+	if s.Trace != nil {
+		return s.Trace.run(n, s)
+	}
 	return n.run(s)
 }
 
@@ -80,6 +84,7 @@ func evalAll(s *Scope, nodes []node, at format.Pos) ([]*Value, bool) {
 
 // A Compiler compiles the expressions of one file.
 type Compiler struct {
+	notes   *Notes
 	src     []byte
 	folding Scope
 	faults  diag.List
@@ -88,8 +93,17 @@ type Compiler struct {
 	depth, quotes int
 }
 
-// NewCompiler takes the text that the file's ranges refer to.
-func NewCompiler(src []byte) *Compiler { return &Compiler{src: src} }
+// Notes are what compiling shows, whichever target is rendered.
+type Notes struct {
+	Warnings diag.List
+	// Dotted are the string literals with a dot or a colon, which may be addresses.
+	Dotted []*Value
+}
+
+// NewCompiler takes the text that the file's ranges refer to. It adds to notes.
+func NewCompiler(src []byte, meter *budget.Meter, notes *Notes) *Compiler {
+	return &Compiler{src: src, folding: Scope{Meter: meter}, notes: notes}
+}
 
 // Compile prepares e. Its mistakes show when it is evaluated, so that they
 // count against only the targets that use it.
@@ -166,7 +180,7 @@ func (c *Compiler) dispatch(expr hclsyntax.Expression, at format.Pos) node {
 	case *hclsyntax.RelativeTraversalExpr:
 		return c.traverse(c.compile(e.Source), e.Traversal)
 	case *hclsyntax.IndexExpr:
-		return index(c.compile(e.Collection), c.compile(e.Key))
+		return c.index(e)
 	case *hclsyntax.ConditionalExpr:
 		return c.conditional(e)
 	case *hclsyntax.UnaryOpExpr:

@@ -24,7 +24,7 @@ func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
 		return cty.BoolVal(v.Scalar == "true"), true
 	case format.Number:
 		return cty.MustParseNumberVal(v.Scalar), true
-	case format.String:
+	case format.String, format.HostNumber:
 		text, known := s.Known(v, what, at)
 		if known && !utf8.ValidString(text) {
 			s.Fail(at, "%s must be UTF-8 text", what)
@@ -56,7 +56,7 @@ func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
 func (c call) ctyArgument(arg *Value, want cty.Type) (cty.Value, bool) {
 	if want == cty.Number {
 		// cty would take a string with any exponent.
-		if arg = (call{c.Scope, c.name, []*Value{arg}, c.at}).tonumber(); arg == Failed {
+		if arg = c.knownNumber(arg); arg == Failed {
 			return cty.NilVal, false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
 )
@@ -17,7 +18,12 @@ func (c *Compiler) literal(e *hclsyntax.LiteralValueExpr, at format.Pos) node {
 	case cty.Bool:
 		return constant(boolValue(e.Val.True(), at))
 	case cty.String:
-		return constant(stringValue(asWritten(e.Val.AsString(), written), at))
+		text := asWritten(e.Val.AsString(), written)
+		v := stringValue(text, at)
+		if strings.ContainsAny(text, ".:") {
+			c.notes.Dotted = append(c.notes.Dotted, v)
+		}
+		return constant(v)
 	case cty.Number:
 		digits, err := plainDigits(string(written))
 		if err != nil {
@@ -58,6 +64,11 @@ func restoreWords(normal, original string) (string, bool) {
 }
 
 func (c *Compiler) interpolated(exprs ...hclsyntax.Expression) []node {
+	for _, e := range exprs {
+		if l, ok := e.(*hclsyntax.LiteralValueExpr); ok && l.Val.Type() == cty.Number {
+			c.notes.Warnings.Warnf(syntax.At(l.SrcRange), `"${%s}" gives just %[1]s; to keep it for the app, as in a regex replacement, write "$${%[1]s}"`, l.SrcRange.SliceBytes(c.src))
+		}
+	}
 	c.quotes++
 	defer func() { c.quotes-- }()
 	return c.compileAll(exprs)

@@ -21,12 +21,14 @@ func (s *Scope) Merge(lower, upper *Value) *Value {
 		}
 		return s.mergeObject(lower, upper)
 	case format.List:
+		s.Trace.replace(lower, upper)
 		return s.settleList(upper)
 	case appended:
 		return s.appendTo(lower, s.settleList(listValue(upper.Items, upper.Pos)))
 	case unset:
 		return s.Fail(upper.Pos, "unset can only be the value of a key; leave this out instead")
 	default:
+		s.Trace.replace(lower, upper)
 		return upper
 	}
 }
@@ -52,6 +54,29 @@ func (s *Scope) mergeObject(lower, upper *Value) *Value {
 	o.fields = slices.DeleteFunc(o.fields, isUnset)
 	return o.value(lower.Pos)
 }
+
+// Fill gives an object the keys that it lacks, at any depth, after its own. It
+// returns v itself if that lacks none.
+func (s *Scope) Fill(v, defaults *Value) *Value {
+	if v.Kind != format.Object || defaults.Kind != format.Object || !s.Spend(len(v.Fields)+len(defaults.Fields), v.Pos) {
+		return v
+	}
+	o := object{fields: slices.Clone(v.Fields)}
+	for _, f := range defaults.Fields {
+		if i := o.find(f.Key); i < 0 {
+			o.add(f.Key, f.Value)
+		} else {
+			o.fields[i].Value = s.Fill(o.fields[i].Value, f.Value)
+		}
+	}
+	if slices.Equal(o.fields, v.Fields) {
+		return v
+	}
+	return o.value(v.Pos)
+}
+
+// IsUnset reports whether v is the word unset.
+func IsUnset(v *Value) bool { return v.Kind == unset }
 
 func isUnset(f format.Field) bool { return f.Value.Kind == unset }
 
@@ -105,4 +130,10 @@ func (s *Scope) appendTo(lower, more *Value) *Value {
 	default:
 		return listValue(slices.Concat(lower.Items, more.Items), more.Pos)
 	}
+}
+
+// HoldsFailed reports whether any part of a result of Merge is Failed.
+func HoldsFailed(v *Value) bool {
+	return v == Failed || slices.ContainsFunc(v.Items, HoldsFailed) ||
+		slices.ContainsFunc(v.Fields, func(f format.Field) bool { return HoldsFailed(f.Value) })
 }

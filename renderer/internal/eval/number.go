@@ -63,7 +63,7 @@ func isFloat(digits string) bool { return strings.Contains(digits, ".") }
 
 // number returns the digits of a number, or of a string that spells one.
 func (s *Scope) number(v *Value, what string, at format.Pos) (string, bool) {
-	if v.Kind != format.String {
+	if v.Kind != format.String && v.Kind != format.HostNumber {
 		return v.Scalar, s.Is(v, format.Number, what, at)
 	}
 	written, ok := s.Known(v, what, at)

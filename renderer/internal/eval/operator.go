@@ -13,28 +13,33 @@ const operand = "an operand"
 
 // truth returns a bool, or a string that spells one.
 func (s *Scope) truth(n *node, what string) (value, ok bool) {
-	v := n.eval(s)
-	if v.Kind == format.String {
-		word, known := s.Known(v, what, n.at)
+	return s.truthOf(n.eval(s), what, n.at)
+}
+
+func (s *Scope) truthOf(v *Value, what string, at format.Pos) (value, ok bool) {
+	if v.Kind == format.String || v.Kind == format.HostNumber {
+		word, known := s.Known(v, what, at)
 		if !known || word == "true" || word == "false" {
 			return word == "true", known
 		}
 	}
-	return v.Scalar == "true", s.Is(v, format.Bool, what, n.at)
+	return v.Scalar == "true", s.Is(v, format.Bool, what, at)
 }
 
 // conditional gives the chosen branch as it is: the two need not be of one kind.
 func (c *Compiler) conditional(e *hclsyntax.ConditionalExpr) node {
 	test, yes, no := c.compile(e.Condition), c.compile(e.TrueResult), c.compile(e.FalseResult)
 	return node{needs: needsOf(test, yes, no), run: func(s *Scope) *Value {
-		switch holds, ok := s.truth(&test, "a condition"); {
+		verdict, branch := test.eval(s), &no
+		switch holds, ok := s.truthOf(verdict, "a condition", test.at); {
 		case !ok:
 			return Failed
 		case holds:
-			return yes.eval(s)
-		default:
-			return no.eval(s)
+			branch = &yes
 		}
+		v := branch.eval(s)
+		s.Trace.note(v, verdict)
+		return v
 	}}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/resound/resound/schema/format"
 )
 
-var variables = []string{"env", "idc", "app", "resource", "host", "unset"}
+var variables = []string{"env", "idc", "app", "local", "resource", "host", "unset"}
 
 const unavailable = "%s is not available here; write the value out"
 
@@ -23,6 +23,8 @@ func (c *Compiler) reference(t hcl.Traversal, at format.Pos) node {
 	switch {
 	case root == "resource" && !slices.Contains(c.loop, root):
 		n, rest = resource(rest, at)
+	case root == "local" && !slices.Contains(c.loop, root):
+		n, rest = c.local(rest, at)
 	case root == "host" && !slices.Contains(c.loop, root):
 		n, rest = c.host(rest, at)
 	default:
@@ -86,11 +88,48 @@ func nextName(t hcl.Traversal) (string, hcl.Traversal) {
 func resource(t hcl.Traversal, at format.Pos) (node, hcl.Traversal) {
 	kind, t := nextName(t)
 	name, t := nextName(t)
-	return node{needs: needsScope, run: func(s *Scope) *Value {
-		if s.Resources == nil {
-			return s.Abort(at, unavailable, "resource")
+	return node{needs: needsScope, run: func(s *Scope) *Value { return s.resource(kind, name, at) }}, t
+}
+
+func (s *Scope) resource(kind, name string, at format.Pos) *Value {
+	if s.Resources == nil {
+		return s.Abort(at, unavailable, "resource")
+	}
+	return s.Resources.Resource(s, kind, name, at)
+}
+
+// index reads resource.KIND[KEY] as one resource, so that the app does not
+// depend on all of that kind.
+func (c *Compiler) index(e *hclsyntax.IndexExpr) node {
+	key := c.compile(e.Key)
+	if from, ok := e.Collection.(*hclsyntax.ScopeTraversalExpr); ok && from.Traversal.RootName() == "resource" && !slices.Contains(c.loop, "resource") {
+		if kind, rest := nextName(from.Traversal[1:]); kind != "" && len(rest) == 0 {
+			at := syntax.At(e.Range())
+			return node{needs: needsScope, run: func(s *Scope) *Value {
+				switch name, ok := s.Known(key.eval(s), "a key", key.at); {
+				case !ok:
+					return Failed
+				case name == "":
+					return s.Fail(key.at, "the name of a resource cannot be empty")
+				default:
+					return s.resource(kind, name, at)
+				}
+			}}
 		}
-		return s.Resources.Resource(s, kind, name, at)
+	}
+	return index(c.compile(e.Collection), key)
+}
+
+func (c *Compiler) local(t hcl.Traversal, at format.Pos) (node, hcl.Traversal) {
+	name, t := nextName(t)
+	if name == "" {
+		return c.fault(at, "name one local; write local.NAME"), nil
+	}
+	return node{needs: needsScope, run: func(s *Scope) *Value {
+		if s.Locals == nil {
+			return s.Abort(at, unavailable, "local")
+		}
+		return s.Locals.Local(s, name, at)
 	}}, t
 }
 

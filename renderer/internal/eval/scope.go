@@ -9,6 +9,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
@@ -16,8 +17,9 @@ import (
 
 const (
 	// maxSteps bounds the work of one scope. A step is a value built or visited.
-	maxSteps     = 1_000_000
-	bytesPerStep = 64
+	maxSteps        = 1_000_000
+	stepsPerMistake = 16
+	bytesPerStep    = budget.BytesPerStep
 )
 
 // Resources supplies resource.*.
@@ -28,12 +30,22 @@ type Resources interface {
 	Resource(s *Scope, kind, name string, at format.Pos) *Value
 }
 
+// Locals supplies local.*.
+type Locals interface {
+	// Local returns local.NAME, or reports why not to the scope.
+	Local(s *Scope, name string, at format.Pos) *Value
+}
+
 // A Scope is what expressions see, and where their mistakes go. A variable
 // whose field is zero is not available. It serves one goroutine.
 type Scope struct {
 	Target    schema.Target
 	App       string
 	Resources Resources
+	Locals    Locals
+	// Meter and Trace are optional.
+	Meter *budget.Meter
+	Trace *Trace
 
 	// try and can drop soft errors, never hard ones.
 	soft, hard diag.List
@@ -52,17 +64,35 @@ func (s *Scope) Drain() diag.List {
 // Fail reports a mistake and returns Failed.
 func (s *Scope) Fail(at format.Pos, message string, args ...any) *Value {
 	s.soft.Errorf(at, message, args...)
+	s.Spend(stepsPerMistake, at)
 	return Failed
 }
 
 // Report adds mistakes that no expression can recover from.
-func (s *Scope) Report(l diag.List) { s.hard = append(s.hard, l...) }
+func (s *Scope) Report(l diag.List) {
+	if len(l) > 0 && s.Spend(len(l)*stepsPerMistake, format.Pos{File: l[0].File, Line: l[0].Line, Column: l[0].Column}) {
+		s.hard = append(s.hard, l...)
+	}
+}
+
+// Apart runs f outside the loops in progress, and reports whether it went
+// without a mistake.
+func (s *Scope) Apart(f func()) bool {
+	loop, before := s.loop, s.mistakes()
+	s.loop = nil
+	f()
+	s.loop = loop
+	return s.mistakes() == before
+}
 
 // Abort is Fail for a mistake that try and can must not hide.
 func (s *Scope) Abort(at format.Pos, message string, args ...any) *Value {
 	s.hard.Errorf(at, message, args...)
 	return Failed
 }
+
+// Mistaken reports whether there was a mistake since the last Drain.
+func (s *Scope) Mistaken() bool { return s.mistakes() > 0 }
 
 func (s *Scope) mistakes() int { return len(s.soft) + len(s.hard) }
 
@@ -71,10 +101,13 @@ func (s *Scope) Spend(steps int, at format.Pos) bool {
 	if s.spent {
 		return false
 	}
-	if s.steps += steps; s.steps > maxSteps {
+	// A trace does more than the render that it explains, and answers to its meter alone.
+	if s.steps += steps; s.steps > maxSteps && s.Trace == nil {
 		s.spent = true
 		s.Abort(at, "this takes more than %d steps to evaluate; use smaller loops and values", maxSteps)
-		return false
+	} else if !s.Meter.Spend(steps) {
+		s.spent = true
+		s.Abort(at, "this %v", budget.ErrSpent)
 	}
-	return true
+	return !s.spent
 }

@@ -44,7 +44,8 @@ func listValue(items []*Value, at format.Pos) *Value {
 
 var kindNames = map[format.Kind]string{
 	format.Null: "null", format.Bool: "a bool", format.Number: "a number", format.String: "a string",
-	format.List: "a list", format.Object: "an object", unset: "unset", appended: "append()",
+	format.List: "a list", format.Object: "an object", format.HostNumber: "a number that only the host knows",
+	unset: "unset", appended: "append()",
 }
 
 // Is reports whether v is of the kind that what needs, and says so if not.
@@ -65,7 +66,7 @@ func (s *Scope) mismatch(v *Value, what, want string, at format.Pos) *Value {
 // Text returns a string, number or bool as text, which may hold secrets.
 func (s *Scope) Text(v *Value, what string, at format.Pos) (format.Text, bool) {
 	switch v.Kind {
-	case format.String:
+	case format.String, format.HostNumber:
 		return v.Text, true
 	case format.Number, format.Bool:
 		return format.Literal([]byte(v.Scalar)), true

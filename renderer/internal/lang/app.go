@@ -1,15 +1,16 @@
 package lang
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
-	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
@@ -19,6 +20,10 @@ const (
 	// AppDir holds a folder for each app.
 	AppDir  = "apps"
 	appFile = "app.hcl"
+
+	// MaxDiagnostics bounds those of a repository, and maxAppDiagnostics those of an app.
+	MaxDiagnostics    = 1000
+	maxAppDiagnostics = 100
 )
 
 // A Pass is what the apps of one tree share. It is safe for concurrent use.
@@ -27,21 +32,37 @@ type Pass struct {
 	Fleet     *Fleet
 	Catalogue *Catalogue
 	Vault     Vault
+	Total     *budget.Total
 }
 
 // An App is the outcome for one entry of apps/.
 type App struct {
 	// Absent means that the entry is no app, such as an empty folder.
 	Absent bool
-	Policy schema.Policy
+	// Rollout is a name. RemoteRollout is empty unless the remote block names one.
+	Rollout, RemoteRollout string
 	// Bundles are those of the targets that had no error.
 	Bundles map[schema.Target]schema.Packed
+	LDFlags map[schema.Target]string
 	// Failed are the targets that had one.
 	Failed map[schema.Target]bool
 	// Broken means an error outside any target.
 	Broken      bool
 	Diagnostics diag.List
 	Reads       Reads
+	Uses        Uses
+	Literals    []Literal
+	Cost        budget.Cost
+}
+
+// Uses are what an app takes from outside its own folder.
+type Uses struct {
+	// Bases are in the order in which they apply.
+	Bases []string
+	// Resources gives the targets in which it reads each TYPE.NAME, also by way of another resource.
+	Resources map[string][]schema.Target
+	// Secrets gives the targets whose bundles carry each file under secrets/, by its path.
+	Secrets map[string][]schema.Target
 }
 
 // Reads are all that an app's outcome depends on, apart from the fleet.
@@ -58,49 +79,85 @@ func (r Reads) Stale(files tree.Changes, resources ResourceChange) bool {
 // An appRun is one app while it renders, on one goroutine.
 type appRun struct {
 	*Pass
+	// Catalogue is the pass's, or a traced one.
+	Catalogue *Catalogue
 	name, dir string
 	reader    *tree.Reader
 	resources resourceReader
+
+	definition definition
+	// incomplete means that a base could not be read, so rendering would only echo that.
+	incomplete bool
 	// report takes the mistakes outside any target.
 	report diag.List
-	inputs map[input]*eval.Expr
+	notes  eval.Notes
+	uses   Uses
+	parts  []part
+
+	inputs   map[input]*eval.Expr
+	listings map[word]listing
 }
 
-var appShape = syntax.Shape{Name: appFile, Attrs: []string{"targets", "rollout"}, Blocks: map[string][]string{"file": {"NAME"}}}
+func (p *Pass) start(name string, steps int) *appRun {
+	return &appRun{
+		Pass: p, Catalogue: p.Catalogue, name: name, dir: AppDir + "/" + name,
+		reader: &tree.Reader{FS: p.FS, Meter: p.Total.Meter(steps)}, resources: resourceReader{Catalogue: p.Catalogue},
+		definition: definition{blocks: map[blockID]*block{}, selectors: []schema.Selector{{}}},
+	}
+}
+
+func (a *appRun) top() format.Pos { return format.Pos{File: a.dir + "/" + appFile, Line: 1, Column: 1} }
 
 // RenderApp renders apps/name for each of its targets. It fails only if the
 // tree cannot be read.
 func (p *Pass) RenderApp(name string) (App, error) {
-	a := &appRun{
-		Pass: p, name: name, dir: AppDir + "/" + name, reader: &tree.Reader{FS: p.FS},
-		resources: resourceReader{Catalogue: p.Catalogue}, inputs: map[input]*eval.Expr{},
-	}
-	app := App{Policy: p.Fleet.DefaultPolicy(), Bundles: map[schema.Target]schema.Packed{}, Failed: map[schema.Target]bool{}}
-	d := a.load()
-	if app.Absent = d == nil && len(a.report) == 0; d != nil {
-		a.render(d, &app)
-	}
+	a := p.start(name, budget.AppSteps)
+	app := App{Bundles: map[schema.Target]schema.Packed{}, Failed: map[schema.Target]bool{}}
+	guard(a.top(), &a.report, func() {
+		loaded := a.load()
+		if app.Absent = !loaded && len(a.report) == 0; loaded {
+			a.render(&app)
+			app.Literals = a.literals()
+		}
+	})
 	app.Broken = len(a.report.Errors()) > 0
-	app.Diagnostics = diag.Merge(app.Diagnostics, a.report)
+	app.Diagnostics = diag.Limit(diag.Merge(app.Diagnostics, a.report, a.notes.Warnings), maxAppDiagnostics)
+	app.Rollout, app.RemoteRollout = cmp.Or(a.definition.rollout, defaultRollout), a.definition.remoteRollout
 	slices.Sort(a.reader.Paths)
 	app.Reads = Reads{slices.Clone(slices.Compact(a.reader.Paths)), a.resources.used}
+	app.Uses = Uses{a.definition.bases, map[string][]schema.Target{}, a.uses.Secrets}
+	for id, targets := range a.resources.used.ids {
+		app.Uses.Resources[id.String()] = targets
+	}
+	app.Cost = a.reader.Meter.Settle()
 	return app, a.reader.Err
 }
 
-func (a *appRun) load() *document {
-	at := format.Pos{File: a.dir + "/" + appFile}
+// load reads the definition, and reports whether there is one to render.
+func (a *appRun) load() bool {
+	at := format.Pos{File: a.top().File}
 	raw, err := a.reader.File(at.File)
 	if errors.Is(err, tree.ErrMissing) {
 		a.explainMissing(at)
-		return nil
+		return false
 	} else if err != nil {
 		a.report.Errorf(at, "this %v", err)
-		return nil
+		return false
 	}
 	if err := schema.CheckName("app", a.name); err != nil {
 		a.report.Errorf(at, "rename the folder: %v", err)
 	}
-	return parse(at.File, raw, &a.report)
+	d := a.parse(a.dir, raw, eval.Origin{Kind: eval.OwnerApp, Name: a.name})
+	if d == nil {
+		return false
+	}
+	a.define(d)
+	a.definition.files, a.definition.dirs = a.definition.sorted("file"), a.definition.sorted("dir")
+	if blocks := len(a.definition.files) + len(a.definition.dirs); blocks > maxFiles {
+		a.report.Errorf(at, "an app has at most %d files; split the app", maxFiles)
+		return false
+	}
+	return !a.incomplete
 }
 
 // explainMissing keeps a slip in a name from passing for a removed app.
@@ -120,57 +177,66 @@ func (a *appRun) explainMissing(at format.Pos) {
 	}
 }
 
-func (a *appRun) render(d *document, app *App) {
-	app.Policy = a.Fleet.policy(d)
-	files := a.fileBlocks(d, appShape.Check(d.body, &a.report))
-	targets := a.targets(d)
+func (a *appRun) render(app *App) {
+	targets := a.targets()
+	broken := len(a.report.Errors()) > 0
 	var mistakes diag.List
 	for _, t := range targets {
-		s := &eval.Scope{Target: t, App: a.name, Resources: &a.resources}
-		bundle := schema.Bundle{App: a.name, Target: t, Files: a.files(s, files)}
-		bundle.Secrets = a.secrets(s, bundle.Files)
-		found := s.Drain()
-		if len(found.Errors()) == 0 {
-			app.Bundles[t] = a.pack(bundle, &found)
+		s := a.scope(t)
+		bundle, ldflags := a.bundle(s)
+		if !s.Mistaken() && !broken {
+			app.Bundles[t] = a.pack(s, bundle)
 		}
-		if len(found.Errors()) > 0 {
+		if s.Mistaken() {
 			delete(app.Bundles, t)
 			app.Failed[t] = true
+			mistakes = append(mistakes, diag.In(t, diag.Limit(diag.Merge(s.Drain()), maxAppDiagnostics))...)
+		} else if ldflags != "" {
+			a.reader.Meter.Keep(len(ldflags))
+			once(&app.LDFlags, t, func() string { return ldflags })
 		}
-		mistakes = append(mistakes, diag.In(t, found)...)
 	}
 	app.Diagnostics = everywhere(everywhere(diag.Merge(mistakes), len(a.Fleet.Sites), ""), len(targets), a.dir+"/")
 }
 
-func (a *appRun) targets(d *document) []schema.Target {
-	selectors := []schema.Selector{{}}
-	if has(d.body, "targets") {
-		selectors = nil
-		for _, w := range d.words(d.body, "targets") {
-			if sel, ok := a.Fleet.selector(w, &a.report); ok {
-				selectors = append(selectors, sel)
-			}
-		}
+func (a *appRun) scope(t schema.Target) *eval.Scope {
+	own := &locals{}
+	if b := a.definition.blocks[blockID{kind: "locals"}]; b != nil {
+		own.layers = b.layers
 	}
+	return &eval.Scope{Target: t, App: a.name, Resources: &a.resources, Locals: own, Meter: a.reader.Meter}
+}
+
+func (a *appRun) bundle(s *eval.Scope) (_ schema.Bundle, ldflags string) {
+	b := schema.Bundle{App: a.name, Target: s.Target}
+	if !s.Spend(1, a.top()) {
+		return b, ""
+	}
+	b.Files = a.files(s)
+	a.process(s, &b)
+	ldflags = a.ldflags(s)
+	a.hooks(s, &b)
+	b.Secrets = a.secrets(s, &b)
+	return b, ldflags
+}
+
+func (a *appRun) targets() []schema.Target {
 	var targets []schema.Target
 	for _, site := range a.Fleet.Sites {
-		if slices.ContainsFunc(selectors, func(sel schema.Selector) bool { return sel.Matches(site.Target) }) {
+		if slices.ContainsFunc(a.definition.selectors, func(sel schema.Selector) bool { return sel.Matches(site.Target) }) {
 			targets = append(targets, site.Target)
 		}
 	}
 	return targets
 }
 
-func (a *appRun) pack(b schema.Bundle, report *diag.List) (packed schema.Packed) {
-	at := format.Pos{File: a.dir + "/" + appFile, Line: 1, Column: 1}
-	if len(a.report.Errors()) > 0 {
-		return packed // nothing of a broken app ships
-	}
+func (a *appRun) pack(s *eval.Scope, b schema.Bundle) (packed schema.Packed) {
 	if err := b.Validate(); err != nil {
-		report.Errorf(at, "%v; rename one", err)
+		s.Fail(a.top(), "%v; rename one", err)
 	} else if packed = b.Pack(); len(packed.Bytes) > schema.MaxBundleBytes {
-		report.Errorf(at, bundleTooLarge, maxContentBytes>>20)
+		s.Fail(a.top(), bundleTooLarge, maxContentBytes>>20)
 	}
+	a.reader.Meter.Keep(len(packed.Bytes))
 	return packed
 }
 

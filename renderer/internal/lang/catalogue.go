@@ -2,10 +2,10 @@ package lang
 
 import (
 	"cmp"
-	"maps"
-	"reflect"
 	"slices"
 
+	"github.com/resound/resound/renderer/internal/address"
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/tree"
@@ -17,24 +17,34 @@ import (
 // how deep a value can be.
 const maxChain = 16
 
-// A Catalogue is every resource, evaluated for every target. Once loaded it
-// does not change, so all apps share it.
+// A Catalogue is every resource and fallback, evaluated for every target. Once
+// loaded it does not change, so all apps share it.
 type Catalogue struct {
 	Diagnostics diag.List
+	Cost        budget.Cost
+	// Broken means that no app can be rendered against it.
+	Broken bool
 
 	files  map[string]*resourceFile
 	unread diag.List
-	// ids are sorted.
-	ids     []resourceID
-	entries map[resourceID]*entry
-	// evaluating are the outcomes in progress while loading, outermost first.
+	// ids are those of the resources, sorted.
+	ids []resourceID
+	// blocks has more than one for an ID only by mistake.
+	blocks    map[resourceID][]*resource
+	fallbacks []*resource
+	outcomes  map[outcomeID]*outcome
+	// holdings are by host.
+	holdings map[string][]holding
+
+	// These serve while outcomes are made. evaluating are those in progress, outermost first.
 	evaluating []*outcome
+	meter      *budget.Meter
+	trace      *eval.Trace
 }
 
-type entry struct {
-	// blocks has more than one only by mistake.
-	blocks   []*resource
-	outcomes map[schema.Target]*outcome
+type outcomeID struct {
+	id     resourceID
+	target schema.Target
 }
 
 // An outcome is a resource in one target. Its value is nil while in progress.
@@ -42,182 +52,126 @@ type outcome struct {
 	value    *eval.Value
 	mistakes diag.List
 	chain    int
+	// uses are the resources that it refers to, at any remove.
+	uses      map[resourceID][]schema.Target
+	addresses []address.Address
 }
 
+// An outcome is kept, which costs more than the steps that made it.
+const stepsPerOutcome = 100
+
 // LoadCatalogue reads the resource files. It takes from old, which may be nil,
-// those that the changes do not reach.
+// those that the changes do not reach. r must have a meter.
 func (f *Fleet) LoadCatalogue(r *tree.Reader, old *Catalogue, changes tree.Changes) *Catalogue {
-	c := &Catalogue{files: map[string]*resourceFile{}, entries: map[resourceID]*entry{}}
-	names, err := r.Files(ResourceDir)
-	if err != nil {
-		c.unread.Errorf(format.Pos{File: ResourceDir}, "this %v", err)
+	c := &Catalogue{
+		files: map[string]*resourceFile{}, blocks: map[resourceID][]*resource{}, outcomes: map[outcomeID]*outcome{},
+		holdings: map[string][]holding{}, meter: r.Meter, Broken: true,
 	}
+	guard(format.Pos{File: ResourceDir}, &c.Diagnostics, func() {
+		if err := c.read(f, r, old, changes); err != nil {
+			// Without the list, every fallback would look removed.
+			c.Diagnostics.Errorf(format.Pos{File: ResourceDir}, "this %v", err)
+			return
+		}
+		c.evaluateAll(f.Sites)
+		c.Broken = false
+	})
+	c.Cost, c.meter = r.Meter.Settle(), nil
+	return c
+}
+
+func (c *Catalogue) read(f *Fleet, r *tree.Reader, old *Catalogue, changes tree.Changes) error {
+	names, err := r.Files(ResourceDir)
 	for _, name := range names {
 		switch {
 		case !isResourceFile(name):
 		case old != nil && old.files[name] != nil && !changes.Reach(name):
+			r.Meter.Spend(old.files[name].steps)
 			c.add(name, old.files[name])
 		default:
-			c.add(name, f.loadResourceFile(r, name))
+			before := r.Meter.Settle().Steps
+			file := f.loadResourceFile(r, name)
+			file.unread = diag.Limit(diag.Merge(file.unread), maxAppDiagnostics)
+			file.steps = r.Meter.Settle().Steps - before
+			c.add(name, file)
 		}
 	}
-	c.unread = diag.Merge(c.unread)
-	c.ids = slices.SortedFunc(maps.Keys(c.entries), func(a, b resourceID) int {
+	c.unread = diag.Limit(diag.Merge(c.unread), maxAppDiagnostics)
+	slices.SortFunc(c.ids, func(a, b resourceID) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name))
 	})
-	var mistakes diag.List
-	for _, site := range f.Sites {
-		for _, id := range c.ids {
-			mistakes = append(mistakes, diag.In(site.Target, c.evaluate(c.entries[id], site.Target).mistakes)...)
-		}
-	}
-	c.Diagnostics = everywhere(diag.Merge(c.unread, mistakes), len(f.Sites), "")
-	return c
+	return err
 }
 
 func (c *Catalogue) add(name string, file *resourceFile) {
 	c.files[name] = file
 	c.unread = append(c.unread, file.unread...)
+	c.Diagnostics = append(c.Diagnostics, diag.Limit(file.notes, maxAppDiagnostics)...)
 	for _, res := range file.resources {
-		if c.entries[res.id] == nil {
-			c.entries[res.id] = &entry{outcomes: map[schema.Target]*outcome{}}
+		if res.id == fallbackID(res.id.kind) {
+			c.fallbacks = append(c.fallbacks, res)
+		} else if c.blocks[res.id] == nil {
+			c.ids = append(c.ids, res.id)
 		}
-		c.entries[res.id].blocks = append(c.entries[res.id].blocks, res)
+		c.blocks[res.id] = append(c.blocks[res.id], res)
 	}
 }
 
-func (c *Catalogue) evaluate(e *entry, t schema.Target) *outcome {
-	if o, ok := e.outcomes[t]; ok {
+func (c *Catalogue) evaluateAll(sites []Site) {
+	var ids []resourceID
+	for _, fallback := range c.fallbacks {
+		ids = append(ids, fallback.id)
+	}
+	var mistakes diag.List
+	for _, id := range append(ids, c.ids...) {
+		for _, site := range sites {
+			if !c.meter.Spend(stepsPerOutcome) {
+				return
+			}
+			o := c.evaluate(id, site.Target)
+			mistakes = append(mistakes, diag.In(site.Target, o.mistakes)...)
+			for _, a := range o.addresses {
+				c.holdings[a.Host] = append(c.holdings[a.Host], holding{a, outcomeID{id, site.Target}})
+			}
+		}
+	}
+	c.Diagnostics = diag.Limit(everywhere(diag.Merge(c.Diagnostics, c.unread, mistakes), len(sites), ""), MaxDiagnostics)
+}
+
+// traced returns a catalogue for one goroutine, which evaluates afresh what it is asked for.
+func (c *Catalogue) traced(trace *eval.Trace, meter *budget.Meter) *Catalogue {
+	fresh := *c
+	fresh.outcomes, fresh.evaluating, fresh.trace, fresh.meter = map[outcomeID]*outcome{}, nil, trace, meter
+	return &fresh
+}
+
+func (c *Catalogue) evaluate(id resourceID, t schema.Target) *outcome {
+	if o, ok := c.outcomes[outcomeID{id, t}]; ok {
 		return o
 	}
 	o := &outcome{}
-	e.outcomes[t] = o
+	c.outcomes[outcomeID{id, t}] = o
 	c.evaluating = append(c.evaluating, o)
-	s := &eval.Scope{Target: t, Resources: &resourceReader{Catalogue: c}}
-	var value *eval.Value
-	for i, res := range e.blocks {
-		if i > 0 {
-			s.Fail(res.at, "resource %s is already defined at %s; join or rename the two", res.id, e.blocks[0].at)
-		}
-		s.Report(res.mistakes)
-		value = cmp.Or(res.layers.values(s), &eval.Value{Kind: format.Object, Pos: res.at})
-		s.Is(value, format.Object, "the values of a resource", value.Pos)
+	res, reader := c.blocks[id][0], &resourceReader{Catalogue: c}
+	s := &eval.Scope{Target: t, Locals: &locals{layers: res.locals}, Meter: c.meter, Trace: c.trace}
+	title, isFallback := "fallback "+id.kind, id == fallbackID(id.kind)
+	if !isFallback {
+		title, s.Resources = "resource "+id.String(), reader
+	}
+	for _, again := range c.blocks[id][1:] {
+		s.Fail(again.at, "%s is already defined at %s; join or rename the two", title, res.at)
+		s.Report(again.mistakes)
+	}
+	s.Report(res.mistakes)
+	value := cmp.Or(res.layers.values(s), &eval.Value{Kind: format.Object, Pos: res.at})
+	if s.Is(value, format.Object, "the values of "+title, value.Pos) && !isFallback {
+		value = c.fill(s, value, id.kind)
+		o.addresses = addressesOf(s, value)
 	}
 	c.evaluating = c.evaluating[:len(c.evaluating)-1]
-	o.value, o.mistakes = value, diag.Merge(s.Drain())
+	o.value, o.mistakes, o.uses = value, diag.Limit(diag.Merge(s.Drain()), maxAppDiagnostics), reader.used.ids
 	if len(o.mistakes.Errors()) > 0 {
 		o.value = eval.Failed
 	}
 	return o
-}
-
-// A resourceReader answers for the catalogue, and remembers what was asked.
-type resourceReader struct {
-	*Catalogue
-	used resourceUse
-}
-
-// A resourceUse is the part of a catalogue that an outcome depends on.
-type resourceUse struct {
-	ids map[resourceID]bool
-	// listed means that it depends on which resources there are.
-	listed bool
-}
-
-func (r *resourceReader) Resource(s *eval.Scope, kind, name string, at format.Pos) *eval.Value {
-	id := resourceID{kind, name}
-	if e, ok := r.entries[id]; ok && name != "" {
-		return r.one(s, id, e, at)
-	}
-	r.used.listed = true
-	if len(r.unread) > 0 {
-		s.Report(r.unread)
-		return eval.Failed
-	}
-	if !s.Spend(len(r.ids), at) {
-		return eval.Failed
-	}
-	var kinds, names []string
-	for _, known := range r.ids {
-		kinds = append(kinds, known.kind)
-		if known.kind == kind {
-			names = append(names, known.name)
-		}
-	}
-	switch {
-	case len(r.ids) == 0:
-		return s.Fail(at, "there are no resources; define this one in a file under %s/", ResourceDir)
-	case kind == "":
-		return objectOf(slices.Compact(kinds), at, func(kind string) *eval.Value { return r.Resource(s, kind, "", at) })
-	case len(names) == 0:
-		return s.Fail(at, "unknown resource type %q; %s", kind, diag.Suggest(kind, kinds))
-	case name == "":
-		return objectOf(names, at, func(name string) *eval.Value { return r.Resource(s, kind, name, at) })
-	default:
-		return s.Fail(at, "unknown resource %s; %s", id, diag.Suggest(name, names))
-	}
-}
-
-func objectOf(keys []string, at format.Pos, get func(string) *eval.Value) *eval.Value {
-	o := &eval.Value{Kind: format.Object, Pos: at}
-	for _, key := range keys {
-		if key != "" {
-			o.Fields = append(o.Fields, format.Field{Key: key, Value: get(key)})
-		}
-	}
-	return o
-}
-
-func (r *resourceReader) one(s *eval.Scope, id resourceID, e *entry, at format.Pos) *eval.Value {
-	if r.used.ids == nil {
-		r.used.ids = map[resourceID]bool{}
-	}
-	r.used.ids[id] = true
-	const tooLong = "more than %d resources refer to each other in a chain; shorten it"
-	if len(r.evaluating) > maxChain {
-		return s.Abort(at, tooLong, maxChain)
-	}
-	o := r.evaluate(e, s.Target)
-	if o.value == nil {
-		return s.Abort(at, "resource %s depends on itself; write one of the values out", id)
-	}
-	if n := len(r.evaluating); n > 0 {
-		asker := r.evaluating[n-1]
-		if asker.chain = max(asker.chain, o.chain+1); asker.chain > maxChain && o.value != eval.Failed {
-			return s.Abort(at, tooLong, maxChain)
-		}
-	}
-	if !s.Spend(len(o.mistakes), at) {
-		return eval.Failed
-	}
-	s.Report(o.mistakes)
-	return o.value
-}
-
-// A ResourceChange is how one catalogue differs from another.
-type ResourceChange resourceUse
-
-// Since compares outcomes rather than files, so a change to one resource
-// reaches the users of that resource, and of those that refer to it.
-func (c *Catalogue) Since(old *Catalogue) ResourceChange {
-	old = cmp.Or(old, &Catalogue{})
-	change := ResourceChange{
-		ids:    map[resourceID]bool{},
-		listed: !slices.Equal(c.ids, old.ids) || !reflect.DeepEqual(c.unread, old.unread),
-	}
-	for id, was := range old.entries {
-		if now, ok := c.entries[id]; !ok || !reflect.DeepEqual(now.outcomes, was.outcomes) {
-			change.ids[id] = true
-		}
-	}
-	return change
-}
-
-func (c ResourceChange) reaches(use resourceUse) bool {
-	for id := range use.ids {
-		if c.ids[id] {
-			return true
-		}
-	}
-	return c.listed && use.listed
 }

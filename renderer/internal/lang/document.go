@@ -8,8 +8,12 @@ import (
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
+	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema/format"
 )
+
+// maxListItems bounds a list of names.
+const maxListItems = 1000
 
 // A document is one HCL file while it is decoded. Its methods read attributes
 // that are the same in every target; each reports its own mistakes.
@@ -18,15 +22,21 @@ type document struct {
 	compiler *eval.Compiler
 	scope    eval.Scope
 	report   *diag.List
+	// origin and folders are those of the layers that it compiles.
+	origin  eval.Origin
+	folders []string
 }
 
 // parse returns nil for a file that is not HCL.
-func parse(name string, raw []byte, report *diag.List) *document {
+func parse(r *tree.Reader, name string, raw []byte, report *diag.List, notes *eval.Notes) *document {
+	if !affordParsing(r, name, raw, report) {
+		return nil
+	}
 	body, src := syntax.Parse(name, raw, report)
 	if body == nil {
 		return nil
 	}
-	return &document{body: body, compiler: eval.NewCompiler(src), report: report}
+	return &document{body: body, compiler: eval.NewCompiler(src, r.Meter, notes), scope: eval.Scope{Meter: r.Meter}, report: report}
 }
 
 // A word is a string and where it was written.
@@ -37,15 +47,20 @@ type word struct {
 
 func label(b *hclsyntax.Block, i int) word { return word{b.Labels[i], syntax.At(b.LabelRanges[i])} }
 
-// constant returns nil for an attribute that is absent or wrong.
-func (d *document) constant(body *hclsyntax.Body, name string, kind format.Kind) *eval.Value {
+// value returns nil for an attribute that is absent.
+func (d *document) value(body *hclsyntax.Body, name string) *eval.Value {
 	attr, ok := body.Attributes[name]
 	if !ok {
 		return nil
 	}
 	defer d.flush()
-	expr := d.compiler.Compile(attr.Expr)
-	if v := d.scope.Eval(expr); d.scope.Is(v, kind, name, expr.Pos) {
+	return d.scope.Eval(d.compiler.Compile(attr.Expr))
+}
+
+// constant returns nil for an attribute that is absent or wrong.
+func (d *document) constant(body *hclsyntax.Body, name string, kind format.Kind) *eval.Value {
+	defer d.flush()
+	if v := d.value(body, name); v != nil && d.scope.Is(v, kind, name, syntax.At(body.Attributes[name].Expr.Range())) {
 		return v
 	}
 	return nil
@@ -71,6 +86,10 @@ func (d *document) words(body *hclsyntax.Body, name string) []word {
 	if list == nil {
 		return nil
 	}
+	if len(list.Items) > maxListItems {
+		d.report.Errorf(list.Pos, "%s has more than %d items; shorten it", name, maxListItems)
+		return nil
+	}
 	var words []word
 	for _, item := range list.Items {
 		if w, ok := d.known(item, "an item of "+name); ok {
@@ -89,3 +108,14 @@ func texts(words []word) []string {
 }
 
 func has(body *hclsyntax.Body, name string) bool { return body.Attributes[name] != nil }
+
+// guard turns a panic in f into a mistake, because a syncer renders whatever
+// anyone proposes and must outlive it.
+func guard(at format.Pos, report *diag.List, f func()) {
+	defer func() {
+		if r := recover(); r != nil {
+			report.Errorf(at, "resound failed on this, which is a bug to report: %v", r)
+		}
+	}()
+	f()
+}

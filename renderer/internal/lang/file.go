@@ -11,11 +11,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
-	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/eval"
-	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
 )
@@ -24,6 +21,7 @@ const (
 	publicMode  fs.FileMode = 0o644
 	privateMode fs.FileMode = 0o600
 
+	maxFiles = 2000
 	// Content takes 4/3 of its size in a bundle.
 	maxContentBytes = schema.MaxBundleBytes / 4 * 3
 	bundleTooLarge  = "the files of this app add up to more than %d MiB; split the app"
@@ -31,169 +29,161 @@ const (
 
 var (
 	contentAttrs = []string{"values", "source", "template", "content"}
-	fileAttrs    = slices.Concat(contentAttrs, []string{"format", "path", "mode", "owner", "group"})
-	fileShape    = syntax.Shape{Name: "a file block", Attrs: fileAttrs, Blocks: whenBlocks}
+	// placeAttrs are those that file and dir blocks share.
+	placeAttrs = []string{"format", "path", "mode", "owner", "group"}
 
 	modePattern    = regexp.MustCompile(`^0?[0-7]{3}$`)
 	accountPattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}\$?$`)
 )
 
-type fileBlock struct {
-	name   word
-	layers layers
+// A fileSet is the files of one bundle, while they are gathered.
+type fileSet struct {
+	files []schema.File
+	// paths gives the name of the file at each.
+	paths map[string]string
+	size  int
 }
 
-// fileBlocks returns the blocks sorted by name, as a bundle has them.
-func (a *appRun) fileBlocks(d *document, blocks []*hclsyntax.Block) []fileBlock {
-	var files []fileBlock
-	for _, b := range blocks {
-		before := len(a.report)
-		f := fileBlock{label(b, 0), a.Fleet.layers(d, b, fileShape, fileAttrs)}
-		// A misspelt attribute or selector explains a lack of content.
-		if !a.checkContent(f) && len(a.report) == before {
-			a.report.Errorf(f.name.at, "file %q has no content; set one of values, source, template and content", f.name.text)
-		}
-		if err := schema.CheckFileName(f.name.text); err != nil {
-			a.report.Errorf(f.name.at, "%v", err)
-		}
-		files = append(files, f)
+// add reports whether there is room for more.
+func (set *fileSet) add(b blockRun, f schema.File) bool {
+	set.size += f.Content.Size()
+	other, taken := set.paths[f.Path]
+	switch {
+	case set.size > maxContentBytes:
+		b.Fail(b.name.at, bundleTooLarge, maxContentBytes>>20)
+		return false
+	case len(set.files) == maxFiles:
+		b.Fail(b.name.at, "an app has at most %d files; split the app", maxFiles)
+		return false
+	case taken:
+		b.Fail(b.name.at, "files %q and %q have the same path; change one", other, f.Name)
+	case f.Path != "":
+		set.paths[f.Path] = f.Name
 	}
-	slices.SortFunc(files, func(a, b fileBlock) int { return cmp.Compare(a.name.text, b.name.text) })
-	return files
-}
-
-// checkContent reports whether any layer gives the file content.
-func (a *appRun) checkContent(f fileBlock) (found bool) {
-	for _, l := range f.layers {
-		first := ""
-		for _, name := range contentAttrs {
-			if e, ok := l.attrs[name]; ok && first != "" {
-				a.report.Errorf(e.Pos, "file %q has both %s and %s; keep one", f.name.text, first, name)
-			} else if ok {
-				first, found = name, true
-			}
-		}
-	}
-	return found
+	set.files = append(set.files, f)
+	return b.Spend(1+f.Content.Size()/budget.BytesPerStep/8, b.name.at)
 }
 
 // files leaves out a file that no layer gives content in the scope's target.
-func (a *appRun) files(s *eval.Scope, blocks []fileBlock) []schema.File {
-	var files []schema.File
-	paths, size := map[string]string{}, 0
-	for _, b := range blocks {
-		content, exists := a.content(s, b)
-		if !exists {
-			continue
+func (a *appRun) files(s *eval.Scope) []schema.File {
+	set := fileSet{paths: map[string]string{}}
+	for _, block := range a.definition.files {
+		b := blockRun{s, block, a}
+		if content, exists := b.content(); exists && !set.add(b, b.file(content)) {
+			return nil
 		}
-		if size += content.Size(); size > maxContentBytes {
-			s.Fail(b.name.at, bundleTooLarge, maxContentBytes>>20)
-			break
-		}
-		f := schema.File{
-			Name: b.name.text, Content: content, Path: b.path(s), Mode: b.mode(s, content),
-			Owner: b.account(s, "owner"), Group: b.account(s, "group"),
-		}
-		if other, taken := paths[f.Path]; taken && f.Path != "" {
-			s.Fail(b.name.at, "files %q and %q have the same path; change one", other, f.Name)
-		}
-		paths[f.Path] = f.Name
-		files = append(files, f)
 	}
-	return files
+	for _, block := range a.definition.dirs {
+		if !(blockRun{s, block, a}).addDir(&set) {
+			return nil
+		}
+	}
+	slices.SortFunc(set.files, func(a, b schema.File) int { return cmp.Compare(a.Name, b.Name) })
+	return set.files
 }
 
-func (a *appRun) content(s *eval.Scope, b fileBlock) (_ format.Text, exists bool) {
-	kind, expr := b.layers.last(s.Target, contentAttrs...)
-	if expr == nil {
+func (b blockRun) file(content format.Text) schema.File {
+	return schema.File{
+		Name: b.name.text, Content: content, Path: b.path("path"), Mode: b.mode(content),
+		Owner: b.account("owner"), Group: b.account("group"),
+	}
+}
+
+func (b blockRun) content() (_ format.Text, exists bool) {
+	l, kind := b.layers.last(b.Target, contentAttrs...)
+	if l == nil {
 		return nil, false
 	}
-	f, formatOK := b.format(s)
 	if kind == "values" {
-		v := b.layers.values(s)
-		if !formatOK {
-			return nil, true
+		v := b.layers.values(b.Scope)
+		if v == nil {
+			return nil, false
 		}
-		text, err := f.Encode(v, schema.MaxFileBytes)
-		if refusal, ok := errors.AsType[*format.Error](err); ok {
-			at := refusal.Pos
-			if refusal.Key == "" {
-				at = b.name.at
-			}
-			s.Fail(at, "file %q: %v", b.name.text, err)
-		}
-		return text, true
+		return b.encode(v, b.format(b.name.text)), true
+	}
+	v, at := l.eval(b.Scope, kind), l.attrs[kind].Pos
+	if eval.IsUnset(v) {
+		return nil, false
 	}
 	if kind != "content" {
-		name, ok := b.setting(s, kind)
+		name, ok := b.Known(v, kind, at)
 		if !ok {
 			return nil, true
 		}
-		expr = a.input(input{kind, name})
+		expr := b.app.input(l, input{kind, word{name, at}})
+		v, at = b.Place(b.Eval(expr), l.id), expr.Pos
 	}
-	text, _ := s.Text(s.Eval(expr), "the content of a file", expr.Pos)
+	text, ok := b.Text(v, "the content of a file", at)
+	if ok {
+		b.record("", v)
+		b.checkText(text, b.format(b.name.text), kind, at)
+	}
 	return text, true
 }
 
-// setting returns a string attribute, unless it is unset, null or wrong.
-func (b fileBlock) setting(s *eval.Scope, name string) (word, bool) {
-	_, expr := b.layers.last(s.Target, name)
-	if expr == nil {
-		return word{}, false
+// encode fills in the fallbacks, and writes values as a file.
+func (b blockRun) encode(v *eval.Value, f format.Format) format.Text {
+	v = b.app.Catalogue.fillPaths(b.Scope, v)
+	if f == "" || v == eval.Failed {
+		return nil
 	}
-	v := s.Eval(expr)
-	if v.Kind == format.Null && !slices.Contains(contentAttrs, name) {
-		return word{}, false
+	b.record("", v)
+	if b.Mistaken() && eval.HoldsFailed(v) {
+		return nil
 	}
-	if name == "mode" && v.Kind == format.Number {
-		s.Fail(expr.Pos, `mode must be a string of octal digits, such as "0640"`)
-		return word{}, false
+	b.checkSchema(v)
+	text, err := f.Encode(v, schema.MaxFileBytes)
+	if refusal, ok := errors.AsType[*format.Error](err); ok {
+		at := refusal.Pos
+		if refusal.Key == "" {
+			at = b.name.at
+		}
+		b.Fail(at, "%s: %v", b.title(), err)
 	}
-	text, ok := s.Known(v, name, expr.Pos)
-	return word{text, expr.Pos}, ok
+	return text
 }
 
-func (b fileBlock) format(s *eval.Scope) (format.Format, bool) {
-	w, set := b.setting(s, "format")
-	if !set {
-		return format.ByExtension(b.name.text), true
+func (b *block) title() string {
+	if b.name.text == "" {
+		return b.kind
+	}
+	return b.kind + " " + strconv.Quote(b.name.text)
+}
+
+// format is that of the named file, and empty after a mistake.
+func (b blockRun) format(name string) format.Format {
+	if v, _ := b.value("format"); v == nil {
+		return format.ByExtension(name)
 	}
 	var known []string
 	for _, f := range format.Formats() {
-		if string(f) == w.text {
-			return f, true
-		}
 		known = append(known, string(f))
 	}
-	s.Fail(w.at, "unknown format %q; %s", w.text, diag.Suggest(w.text, known))
-	return "", false
+	return format.Format(b.choice("format", known...).text)
 }
 
-func (b fileBlock) path(s *eval.Scope) string {
-	w, set := b.setting(s, "path")
+func (b blockRun) path(attr string) string {
+	w, set := b.word(attr)
 	if set && (!path.IsAbs(w.text) || path.Clean(w.text) != w.text || w.text == "/" || strings.ContainsFunc(w.text, unicode.IsControl)) {
-		s.Fail(w.at, `%q is not the absolute path of a file; write one such as "/etc/app/app.conf", with no ".." and no final "/"`, w.text)
+		b.Fail(w.at, `%q is not an absolute path; write one such as "/etc/app/app.conf", with no ".." and no final "/"`, w.text)
 	}
 	return w.text
 }
 
-func (b fileBlock) mode(s *eval.Scope, content format.Text) fs.FileMode {
-	switch w, set := b.setting(s, "mode"); {
-	case set && modePattern.MatchString(w.text):
-		bits, _ := strconv.ParseUint(w.text, 8, 32) // the pattern has seen to that
-		return fs.FileMode(bits)
-	case set:
-		s.Fail(w.at, `%q is not a mode; write octal digits up to "0777", such as "0640"`, w.text)
-	case content.HasSecret():
+func (b blockRun) mode(content format.Text) fs.FileMode {
+	switch v, at := b.value("mode"); {
+	case v == nil && content.HasSecret():
 		return privateMode
+	case v == nil:
+		return publicMode
+	case v.Kind == format.Number:
+		b.Fail(at, `mode must be a string of octal digits, such as "0640"`)
+		return 0
 	}
-	return publicMode
+	bits, _ := strconv.ParseUint(b.matching("mode", modePattern, `octal digits up to "0777", such as "0640"`), 8, 32) // matching reports
+	return fs.FileMode(bits)
 }
 
-func (b fileBlock) account(s *eval.Scope, attr string) string {
-	w, set := b.setting(s, attr)
-	if set && !accountPattern.MatchString(w.text) {
-		s.Fail(w.at, `%q cannot be a file's %s; write one name or number, such as "www-data"`, w.text, attr)
-	}
-	return w.text
+func (b blockRun) account(attr string) string {
+	return b.matching(attr, accountPattern, `one name or number, such as "www-data"`)
 }

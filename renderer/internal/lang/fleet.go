@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
@@ -20,6 +21,8 @@ import (
 
 // FleetFile is at the root of every config repository.
 const FleetFile = "resound.hcl"
+
+const maxTargets = 256
 
 // A Fleet is resound.hcl.
 type Fleet struct {
@@ -47,7 +50,12 @@ var (
 )
 
 // LoadFleet returns nil if resound.hcl is missing or has an error.
-func LoadFleet(r *tree.Reader) (*Fleet, diag.List) {
+func LoadFleet(r *tree.Reader) (f *Fleet, report diag.List) {
+	guard(format.Pos{File: FleetFile}, &report, func() { f, report = loadFleet(r) })
+	return f, diag.Limit(report, maxAppDiagnostics)
+}
+
+func loadFleet(r *tree.Reader) (*Fleet, diag.List) {
 	var report diag.List
 	raw, err := r.File(FleetFile)
 	if errors.Is(err, tree.ErrMissing) {
@@ -57,23 +65,29 @@ func LoadFleet(r *tree.Reader) (*Fleet, diag.List) {
 		report.Errorf(format.Pos{File: FleetFile}, "this %v", err)
 		return nil, report
 	}
-	d := parse(FleetFile, raw, &report)
+	d := parse(r, FleetFile, raw, &report, &eval.Notes{})
 	if d == nil {
 		return nil, diag.Merge(report)
 	}
 	f := &Fleet{keys: map[string]string{}, rollouts: map[string]schema.Policy{}}
 	blocks := fleetShape.Check(d.body, &report)
+	if len(blocks) > maxListItems {
+		report.Errorf(syntax.At(blocks[maxListItems].TypeRange), "%s holds at most %d blocks; remove some", FleetFile, maxListItems)
+		return nil, diag.Merge(report)
+	}
 	for _, b := range blocks {
 		if b.Type == "recipient" {
 			f.keys[b.Labels[0]] = d.recipientKey(b)
 		}
 	}
 	for _, b := range blocks {
-		switch b.Type {
-		case "env":
+		if b.Type == "env" && len(report) < maxAppDiagnostics {
 			f.addEnv(d, b)
-		case "rollout":
-			f.rollouts[b.Labels[0]] = d.rollout(b)
+		}
+	}
+	for _, b := range blocks {
+		if b.Type == "rollout" && len(report) < maxAppDiagnostics {
+			f.rollouts[b.Labels[0]] = f.rollout(d, b)
 		}
 	}
 	if len(f.Sites) == 0 && len(report) == 0 {
@@ -112,6 +126,10 @@ func (f *Fleet) addEnv(d *document, b *hclsyntax.Block) {
 		d.report.Errorf(syntax.At(b.TypeRange), `env %q has no IDC; add idc "NAME" { proxies = ["HOST:PORT"] }`, env)
 	}
 	for _, idc := range idcs {
+		if len(f.Sites) == maxTargets {
+			d.report.Errorf(syntax.At(idc.TypeRange), "a repository has at most %d targets; split it", maxTargets)
+			return
+		}
 		idcShape.Check(idc.Body, d.report)
 		gate := d.constant(idc.Body, "gate", format.Bool)
 		f.Sites = append(f.Sites, Site{
@@ -134,7 +152,7 @@ func (d *document) name(kind string, b *hclsyntax.Block) string {
 func (f *Fleet) recipientNames(d *document, body *hclsyntax.Body) []string {
 	names := d.words(body, "recipients")
 	for _, name := range names {
-		if _, ok := f.keys[name.text]; !ok {
+		if _, ok := f.keys[name.text]; !ok && len(*d.report) < maxAppDiagnostics {
 			// Cut short, because what people paste here by mistake is a key.
 			d.report.Errorf(name.at, "unknown recipient %.15q; name a recipient block: %s", name.text, diag.Suggest(name.text, slices.Collect(maps.Keys(f.keys))))
 		}
@@ -151,6 +169,15 @@ func (d *document) proxies(body *hclsyntax.Body) []string {
 		}
 	}
 	return texts(addrs)
+}
+
+// Recipients returns the public keys of a site, by the name of their recipient.
+func (f *Fleet) Recipients(site Site) map[string]string {
+	keys := map[string]string{}
+	for _, name := range site.recipients {
+		keys[name] = f.keys[name]
+	}
+	return keys
 }
 
 // Keys returns, sorted, the public keys of all the sites that sel matches.

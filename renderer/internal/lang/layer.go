@@ -3,6 +3,7 @@ package lang
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,8 +52,17 @@ func (f *Fleet) selector(w word, report *diag.List) (schema.Selector, bool) {
 
 // A layer is a block's own attributes, or those of one of its when blocks.
 type layer struct {
+	id       eval.Layer
 	selector schema.Selector
 	attrs    map[string]*eval.Expr
+	// folders are searched in turn for the files that it names.
+	folders []string
+	// wrapper means that it only holds when blocks.
+	wrapper bool
+}
+
+func (l *layer) eval(s *eval.Scope, name string) *eval.Value {
+	return s.Place(s.Eval(l.attrs[name]), l.id)
 }
 
 // rank orders layers: */idc, then env, then env/idc.
@@ -70,58 +80,97 @@ func (l layer) rank() int {
 // layers are in the order in which they apply.
 type layers []layer
 
-var whenBlocks = map[string][]string{"when": {"SELECTOR"}}
+var (
+	whenBlocks = map[string][]string{"when": {"SELECTOR"}}
+	valuesAttr = []string{"values"}
+)
 
-// layers compiles a block of the given shape. Its when blocks may set the
-// attributes named in layered.
-func (f *Fleet) layers(d *document, b *hclsyntax.Block, shape syntax.Shape, layered []string) layers {
-	compile := func(sel schema.Selector, body *hclsyntax.Body) layer {
-		l := layer{sel, make(map[string]*eval.Expr, len(body.Attributes))}
-		for _, name := range layered {
-			if attr, ok := body.Attributes[name]; ok {
-				l.attrs[name] = d.compiler.Compile(attr.Expr)
-			}
-		}
-		return l
+// A blockShape is that of a block that takes when blocks.
+type blockShape struct {
+	syntax.Shape
+	// layered are the attributes that those may set.
+	layered []string
+}
+
+func shapeOf(name string, layered []string, fixed ...string) blockShape {
+	return blockShape{syntax.Shape{Name: name, Attrs: slices.Concat(layered, fixed), Blocks: whenBlocks}, layered}
+}
+
+// layer compiles the named attributes of body, or with no names all of them.
+func (d *document) layer(sel schema.Selector, body *hclsyntax.Body, names []string) layer {
+	l := layer{id: eval.Layer{Origin: d.origin}, selector: sel, attrs: make(map[string]*eval.Expr, len(body.Attributes)), folders: d.folders}
+	if names == nil {
+		names = slices.Sorted(maps.Keys(body.Attributes))
 	}
-	all := layers{compile(schema.Selector{}, b.Body)}
+	for _, name := range names {
+		if attr, ok := body.Attributes[name]; ok {
+			l.attrs[name] = d.compiler.Compile(attr.Expr)
+		}
+	}
+	l.wrapper = len(l.attrs) == 0 && len(body.Blocks) > 0
+	return l
+}
+
+func (f *Fleet) layers(d *document, b *hclsyntax.Block, shape blockShape) layers {
+	all := layers{d.layer(schema.Selector{}, b.Body, shape.layered)}
 	seen := map[schema.Selector]format.Pos{}
 	for _, when := range shape.Check(b.Body, d.report) {
-		syntax.Shape{Name: "a when block", Attrs: layered}.Check(when.Body, d.report)
+		syntax.Shape{Name: "a when block", Attrs: shape.layered, Open: shape.Open}.Check(when.Body, d.report)
 		written := label(when, 0)
 		sel, ok := f.selector(written, d.report)
 		if first, repeated := seen[sel]; ok && repeated {
 			d.report.Errorf(written.at, "%q selects the same as the when block at %s; join the two", written.text, first)
 		} else if ok {
 			seen[sel] = written.at
-			all = append(all, compile(sel, when.Body))
+			all = append(all, d.layer(sel, when.Body, shape.layered))
+			all[len(all)-1].id.When = written.text
 		}
 	}
 	slices.SortStableFunc(all, func(a, b layer) int { return cmp.Compare(a.rank(), b.rank()) })
 	return all
 }
 
-// last returns whichever of the named attributes is set last for t, or nil.
-func (ls layers) last(t schema.Target, names ...string) (string, *eval.Expr) {
-	for _, l := range slices.Backward(ls) {
-		if !l.selector.Matches(t) {
+// last returns the uppermost layer for t that sets any of the named
+// attributes, and that attribute; or nil.
+func (ls layers) last(t schema.Target, names ...string) (*layer, string) {
+	for i := len(ls) - 1; i >= 0; i-- {
+		if !ls[i].selector.Matches(t) {
 			continue
 		}
 		for _, name := range names {
-			if e, ok := l.attrs[name]; ok {
-				return name, e
+			if _, ok := ls[i].attrs[name]; ok {
+				return &ls[i], name
 			}
 		}
 	}
-	return "", nil
+	return nil, ""
 }
 
-// values merges the values of the layers that apply, and is nil if none has any.
-func (ls layers) values(s *eval.Scope) *eval.Value {
+// sets reports whether any of the named attributes is set, in whichever target.
+func (ls layers) sets(names ...string) bool {
+	return slices.ContainsFunc(ls, func(l layer) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return l.attrs[name] != nil })
+	})
+}
+
+// reach is false for a block that is all in when blocks for other targets.
+func (ls layers) reach(t schema.Target) bool {
+	return slices.ContainsFunc(ls, func(l layer) bool { return !l.wrapper && l.selector.Matches(t) })
+}
+
+func (ls layers) values(s *eval.Scope) *eval.Value { return ls.merge(s, "values") }
+
+// merge lays one attribute of the layers that apply over each other. It is nil
+// if none has it, or the last one unsets it.
+func (ls layers) merge(s *eval.Scope, name string) *eval.Value {
 	var merged *eval.Value
-	for _, l := range ls {
-		if e, ok := l.attrs["values"]; ok && l.selector.Matches(s.Target) {
-			merged = s.Merge(merged, s.Eval(e))
+	for i := range ls {
+		if l := &ls[i]; l.selector.Matches(s.Target) && l.attrs[name] != nil {
+			if v := l.eval(s, name); eval.IsUnset(v) {
+				merged = nil
+			} else {
+				merged = s.Merge(merged, v)
+			}
 		}
 	}
 	return merged

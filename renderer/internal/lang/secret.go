@@ -12,11 +12,15 @@ import (
 	"filippo.io/age/armor"
 
 	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
 )
+
+// SecretDir holds a folder for each env.
+const SecretDir = "secrets"
 
 const secretFormat = 1
 
@@ -29,7 +33,7 @@ type SecretFile struct {
 	SealedTo []string
 }
 
-func secretPath(scope, name string) string { return "secrets/" + scope + "/" + name + ".hcl" }
+func secretPath(scope, name string) string { return SecretDir + "/" + scope + "/" + name + ".hcl" }
 
 // Path is relative to the root of the repository.
 func (f *SecretFile) Path() string { return secretPath(f.Scope, f.Name) }
@@ -71,7 +75,7 @@ func LoadSecret(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
 	}
 	// The parser's own words could quote a value that was saved here unsealed.
 	var syntaxErrors diag.List
-	d := parse(top.File, raw, &syntaxErrors)
+	d := parse(r, top.File, raw, &syntaxErrors, &eval.Notes{})
 	if d == nil {
 		top.Line = max(1, syntaxErrors[0].Line)
 		report.Errorf(top, "this is not a sealed secret; %s", resealFix)
@@ -83,7 +87,7 @@ func LoadSecret(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
 		return nil, report
 	}
 	if f.decode(d, top); len(report) > 0 {
-		return nil, diag.Merge(report)
+		return nil, diag.Limit(diag.Merge(report), maxAppDiagnostics)
 	}
 	return f, nil
 }

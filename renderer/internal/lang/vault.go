@@ -2,11 +2,13 @@ package lang
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/tree"
@@ -25,13 +27,18 @@ type vaultEntry struct {
 	file     *SecretFile
 	mistakes diag.List
 	err      error
+	steps    int
 }
 
 func readSecret(fsys fs.FS, scope, name string) vaultEntry {
-	r := &tree.Reader{FS: fsys}
+	// Each app pays for itself, whichever of them came first.
+	r := &tree.Reader{FS: fsys, Meter: budget.NewTotal(context.Background()).Meter(budget.AppSteps)}
 	file, mistakes := LoadSecret(r, scope, name)
-	return vaultEntry{file, mistakes, r.Err}
+	return vaultEntry{file, mistakes, r.Err, r.Meter.Settle().Steps}
 }
+
+// An app that reads a secret for one target after another pays once.
+const recentPaths = 256
 
 // load is LoadSecret, and leaves on r the same trace.
 func (v *Vault) load(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
@@ -48,23 +55,39 @@ func (v *Vault) load(r *tree.Reader, scope, name string) (*SecretFile, diag.List
 	}
 	v.mu.Unlock()
 	e := get()
+	if !slices.Contains(r.Paths[max(0, len(r.Paths)-recentPaths):], path) {
+		r.Meter.Spend(e.steps)
+	}
 	r.Paths, r.Err = append(r.Paths, path), cmp.Or(r.Err, e.err)
 	return e.file, e.mistakes
 }
 
-// secrets returns, sorted, the sealed values that the files refer to.
-func (a *appRun) secrets(s *eval.Scope, files []schema.File) []schema.Secret {
+// secrets returns, sorted, the sealed values that a bundle refers to.
+func (a *appRun) secrets(s *eval.Scope, b *schema.Bundle) []schema.Secret {
 	var secrets []schema.Secret
 	seen := map[string]bool{}
-	for _, file := range files {
-		for p := range file.Content.Deferred() {
+	texts := append([]format.Text{b.Remote}, b.Args...)
+	for _, v := range b.EnvVars {
+		texts = append(texts, v.Value)
+	}
+	for _, f := range b.Files {
+		texts = append(texts, f.Content)
+	}
+	for _, text := range texts {
+		for p := range text.Deferred() {
 			if p.Secret == "" || seen[p.Secret] {
 				continue
 			}
-			seen[p.Secret] = true
+			if seen[p.Secret] = true; !s.Spend(1, *p.Pos) {
+				return nil
+			}
 			if f := a.findSecret(s, p.Secret, *p.Pos); f != nil {
 				a.checkAccess(s, f, *p.Pos)
 				secrets = append(secrets, f.Secret)
+				if a.uses.Secrets == nil {
+					a.uses.Secrets = map[string][]schema.Target{}
+				}
+				a.uses.Secrets[f.Path()] = append(a.uses.Secrets[f.Path()], s.Target)
 			}
 		}
 	}
@@ -83,7 +106,7 @@ func (a *appRun) findSecret(s *eval.Scope, name string, at format.Pos) *SecretFi
 	}
 	var known []string
 	for _, scope := range scopes {
-		entries, _ := a.reader.Entries("secrets/" + scope) // only for a hint
+		entries, _ := a.reader.Entries(SecretDir + "/" + scope) // only for a hint
 		for _, e := range entries {
 			if other, ok := strings.CutSuffix(e.Name(), ".hcl"); ok && other != name {
 				known = append(known, other)

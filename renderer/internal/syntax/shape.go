@@ -3,6 +3,7 @@ package syntax
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -16,6 +17,8 @@ type Shape struct {
 	// Name is how messages call the body, as in "a file block".
 	Name  string
 	Attrs []string
+	// Open allows attributes of any name.
+	Open bool
 	// Blocks gives the labels of each type of block.
 	Blocks map[string][]string
 }
@@ -26,7 +29,7 @@ func (s Shape) Check(body *hclsyntax.Body, report *diag.List) []*hclsyntax.Block
 	for name, attr := range body.Attributes {
 		if _, isBlock := s.Blocks[name]; isBlock {
 			report.Errorf(At(attr.NameRange), "%s is a block; write %s", name, s.example(name))
-		} else if !slices.Contains(s.Attrs, name) {
+		} else if !s.Open && !slices.Contains(s.Attrs, name) {
 			report.Errorf(At(attr.NameRange), "unknown attribute %q in %s; %s", name, s.Name, s.suggest(name))
 		}
 	}
@@ -44,13 +47,20 @@ func (s Shape) Check(body *hclsyntax.Body, report *diag.List) []*hclsyntax.Block
 		case len(b.Labels) != len(labels):
 			report.Errorf(at, "wrong number of labels; write %s", s.example(b.Type))
 		case repeated:
-			report.Errorf(at, "%s %q is already defined at %s; join the two", b.Type, strings.Join(b.Labels, "."), first)
+			report.Errorf(at, "%s is already defined at %s; join the two", title(b), first)
 		default:
 			seen[id] = at
 			blocks = append(blocks, b)
 		}
 	}
 	return blocks
+}
+
+func title(b *hclsyntax.Block) string {
+	if len(b.Labels) == 0 {
+		return b.Type
+	}
+	return b.Type + " " + strconv.Quote(strings.Join(b.Labels, "."))
 }
 
 func (s Shape) suggest(name string) string {

@@ -7,18 +7,32 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/schema"
 )
 
 // ErrMissing is the problem with a path that is not there.
 var ErrMissing = errors.New("does not exist")
 
+const (
+	// MaxEntries bounds the files and folders in one listing.
+	MaxEntries = 20_000
+	maxDepth   = 32
+
+	stepsPerEntry = 20
+)
+
+var errTooMany = fmt.Errorf("holds more than %d files and folders, or is more than %d folders deep; remove some", MaxEntries, maxDepth)
+
 // A Reader serves one goroutine. Its methods return what is wrong with the
 // repository; a failure to read it is kept apart, in Err.
 type Reader struct {
 	FS fs.FS
+	// Meter is optional.
+	Meter *budget.Meter
 	// Paths are all that were asked for, found or not. A folder stands for
 	// everything under it.
 	Paths []string
@@ -40,6 +54,9 @@ func (r *Reader) stat(name string) (info fs.FileInfo, err error) {
 	for part := range strings.SplitSeq(name, "/") {
 		if info != nil && !info.IsDir() || len(part) > longestPart {
 			return nil, ErrMissing
+		}
+		if !r.Meter.Spend(stepsPerEntry) {
+			return nil, budget.ErrSpent
 		}
 		walked = path.Join(walked, part)
 		switch info, err = fs.Lstat(r.FS, walked); {
@@ -68,6 +85,8 @@ func (r *Reader) File(name string) ([]byte, error) {
 		return nil, errors.New("is a folder; name a file")
 	case info.Size() > schema.MaxFileBytes:
 		return nil, fmt.Errorf("is larger than %d MiB; split it", schema.MaxFileBytes>>20)
+	case !r.Meter.Spend(int(info.Size()) / budget.BytesPerStep):
+		return nil, budget.ErrSpent
 	}
 	content, err := fs.ReadFile(r.FS, name)
 	if err != nil {
@@ -78,7 +97,16 @@ func (r *Reader) File(name string) ([]byte, error) {
 
 // Entries lists the regular files and folders in dir, without hidden ones and
 // what file managers leave behind. A missing folder is an empty one.
-func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) {
+func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) { return r.entries(dir, hidden) }
+
+func hidden(name string) bool { return strings.HasPrefix(name, ".") || litter(name) }
+
+func litter(name string) bool {
+	return strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".git") ||
+		slices.Contains([]string{".DS_Store", ".keep", "Icon\r", "Thumbs.db", "desktop.ini"}, name)
+}
+
+func (r *Reader) entries(dir string, skip func(name string) bool) ([]fs.DirEntry, error) {
 	r.Paths = append(r.Paths, dir)
 	switch info, err := r.stat(dir); {
 	case errors.Is(err, ErrMissing):
@@ -92,10 +120,15 @@ func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, r.fail(dir, err)
 	}
+	if len(all) > MaxEntries {
+		return nil, errTooMany
+	}
+	if !r.Meter.Spend(len(all) * stepsPerEntry) {
+		return nil, budget.ErrSpent
+	}
 	var entries []fs.DirEntry
 	for _, e := range all {
-		litter := strings.HasPrefix(e.Name(), ".") || e.Name() == "Icon\r" || e.Name() == "Thumbs.db"
-		if !litter && (e.IsDir() || e.Type().IsRegular()) {
+		if !skip(e.Name()) && (e.IsDir() || e.Type().IsRegular()) {
 			entries = append(entries, e)
 		}
 	}
@@ -103,20 +136,31 @@ func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) {
 }
 
 // Files returns the paths of the files that Entries finds under dir, at any depth.
-func (r *Reader) Files(dir string) ([]string, error) {
-	entries, err := r.Entries(dir)
+func (r *Reader) Files(dir string) ([]string, error) { return r.walk(dir, hidden) }
+
+// AllFiles is Files with the hidden ones that somebody meant, such as .htaccess.
+func (r *Reader) AllFiles(dir string) ([]string, error) { return r.walk(dir, litter) }
+
+// walk counts folders too: git can share one tree among any number of paths.
+func (r *Reader) walk(dir string, skip func(name string) bool) ([]string, error) {
 	var files []string
-	for _, e := range entries {
-		name := dir + "/" + e.Name()
-		if !e.IsDir() {
-			files = append(files, name)
-			continue
-		}
-		below, err := r.Files(name)
+	seen := 0
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		entries, err := r.entries(queue[0], skip)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, below...)
+		if seen += len(entries); seen > MaxEntries || strings.Count(queue[0][len(dir):], "/") > maxDepth {
+			return nil, errTooMany
+		}
+		for _, e := range entries {
+			if name := queue[0] + "/" + e.Name(); e.IsDir() {
+				queue = append(queue, name)
+			} else {
+				files = append(files, name)
+			}
+		}
 	}
-	return files, err
+	slices.Sort(files)
+	return files, nil
 }

@@ -1,0 +1,223 @@
+package lang
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/resound/resound/renderer/internal/budget"
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+// A Setting is one value that an app gets in one target, and how it came to be.
+type Setting struct {
+	// Block is file, env_vars, args, build or remote; or check, reload, confirm or owner.
+	Block string `json:"block"`
+	// File is the name of the file on hosts, for a file block.
+	File string `json:"file,omitempty"`
+	// Key is a path such as db.hosts[0] or labels["a.b"], and empty for a file given as text.
+	Key string `json:"key"`
+	Written
+	// Through are the other origins that passed the value on, or that it was computed from.
+	Through []eval.Origin `json:"through,omitempty"`
+	// Overrides are the values that this one won over, the latest first.
+	Overrides []Written `json:"overrides,omitempty"`
+
+	// inputs are the values that each origin gave to compute it.
+	inputs map[eval.Origin]string
+}
+
+// Written is a value, and the layer and the place that give it.
+type Written struct {
+	// Value is JSON, or the content of a file given as text. A secret shows as
+	// <sealed NAME VERSION>, and a host value as <host.name>.
+	Value string     `json:"value"`
+	Layer eval.Layer `json:"layer"`
+	// Source is a path in the repository.
+	Source string `json:"source"`
+	Line   int    `json:"line"`
+}
+
+// A part is the values of one block, as a traced run found them.
+type part struct {
+	block, file, key string
+	value            *eval.Value
+}
+
+func (a *appRun) record(s *eval.Scope, block, file, key string, v *eval.Value) {
+	if s.Trace != nil {
+		a.parts = append(a.parts, part{block, file, key, v})
+	}
+}
+
+func (b blockRun) record(key string, v *eval.Value) {
+	// A schema says nothing of what hosts get.
+	if key != "schema" {
+		b.app.record(b.Scope, b.kind, b.name.text, key, v)
+	}
+}
+
+// Explain renders an app again, with a trace. It has no settings in a target
+// where the app does not run, or has an error.
+func (p *Pass) Explain(name string, t schema.Target) (_ []Setting, _ diag.List, err error) {
+	// Tracing copies what it explains, and is paid for again when that is written out.
+	a, trace := p.start(name, 4*budget.AppSteps), eval.NewTrace()
+	a.Catalogue = p.Catalogue.traced(trace, a.reader.Meter)
+	a.resources.Catalogue = a.Catalogue
+	var e explainer
+	guard(a.top(), &a.report, func() {
+		if !a.load() || !slices.Contains(a.targets(), t) {
+			return
+		}
+		e = explainer{Scope: a.scope(t), versions: map[string]string{}}
+		e.Trace = trace
+		bundle, _ := a.bundle(e.Scope)
+		for _, secret := range bundle.Secrets {
+			e.versions[secret.Name] = " " + secret.Version
+		}
+		for i := 0; i < len(a.parts) && !e.Mistaken(); i++ {
+			e.part = a.parts[i]
+			e.walk(e.part.key, e.part.value, nil)
+		}
+		a.report = append(a.report, e.Drain()...)
+	})
+	a.reader.Meter.Settle()
+	if errs := diag.Merge(a.report).Errors(); len(errs) > 0 {
+		return nil, diag.Limit(errs, maxAppDiagnostics), a.reader.Err
+	}
+	return e.settings, nil, a.reader.Err
+}
+
+type explainer struct {
+	*eval.Scope
+	versions map[string]string
+	part     part
+	settings []Setting
+}
+
+var plainKey = regexp.MustCompile(`^[^\s.\[\]"]+$`)
+
+// walk adds a setting for each leaf. What a list or an object replaced goes with its first.
+func (e *explainer) walk(key string, v *eval.Value, replaced []*eval.Value) {
+	if !e.Spend(1+len(key)/8, v.Pos) {
+		return
+	}
+	replaced = append(replaced, e.Trace.Replaced(v)...)
+	for i, item := range v.Items {
+		e.walk(key+"["+strconv.Itoa(i)+"]", item, replaced)
+		replaced = nil
+	}
+	for _, f := range v.Fields {
+		switch {
+		case !plainKey.MatchString(f.Key):
+			e.walk(key+"["+strconv.Quote(f.Key)+"]", f.Value, replaced)
+		case key == "":
+			e.walk(f.Key, f.Value, replaced)
+		default:
+			e.walk(key+"."+f.Key, f.Value, replaced)
+		}
+		replaced = nil
+	}
+	if len(v.Items)+len(v.Fields) == 0 {
+		e.add(key, v, replaced)
+	}
+}
+
+func (e *explainer) add(key string, v *eval.Value, replaced []*eval.Value) {
+	s := Setting{Block: e.part.block, File: e.part.file, Key: key, Written: e.written(v), inputs: map[eval.Origin]string{}}
+	if key == "" && v.Kind == format.String {
+		s.Value = e.text(v)
+	}
+	for _, lower := range replaced {
+		s.Overrides = append(s.Overrides, e.written(lower))
+	}
+	through := func(v *eval.Value) (writer eval.Origin) {
+		for _, l := range e.Trace.Layers(v) {
+			if writer = l.Origin; writer != s.Layer.Origin && writer.Kind != eval.OwnerApp && !slices.Contains(s.Through, writer) {
+				s.Through = append(s.Through, writer)
+			}
+		}
+		return writer
+	}
+	through(v)
+	inputs := map[eval.Origin][]string{}
+	for _, in := range e.Inputs(v) {
+		if writer := through(in); writer != (eval.Origin{}) && len(in.Items)+len(in.Fields) == 0 {
+			inputs[writer] = append(inputs[writer], e.show(in))
+		}
+	}
+	for writer, values := range inputs {
+		s.inputs[writer] = strings.Join(values, " ")
+	}
+	e.settings = append(e.settings, s)
+}
+
+func (e *explainer) written(v *eval.Value) Written {
+	w := Written{Value: e.show(v), Source: v.Pos.File, Line: v.Pos.Line}
+	w.Layer.Origin = eval.Origin{Kind: eval.OwnerApp, Name: e.App}
+	// A merged list or object is no layer's, but its first member is.
+	for len(e.Trace.Layers(v)) == 0 && len(v.Items)+len(v.Fields) > 0 {
+		if len(v.Items) > 0 {
+			v = v.Items[0]
+		} else {
+			v = v.Fields[0].Value
+		}
+	}
+	if layers := e.Trace.Layers(v); len(layers) > 0 {
+		w.Layer = layers[len(layers)-1]
+	}
+	return w
+}
+
+// show writes v as JSON on one line.
+func (e *explainer) show(v *eval.Value) string {
+	if !e.Spend(1, v.Pos) {
+		return ""
+	}
+	var members []string
+	switch v.Kind {
+	case format.String:
+		return quoteJSON(e.text(v))
+	case format.HostNumber:
+		return e.text(v)
+	case format.List:
+		for _, item := range v.Items {
+			members = append(members, e.show(item))
+		}
+		return "[" + strings.Join(members, ", ") + "]"
+	case format.Object:
+		for _, f := range v.Fields {
+			members = append(members, quoteJSON(f.Key)+": "+e.show(f.Value))
+		}
+		return "{" + strings.Join(members, ", ") + "}"
+	default:
+		return cmp.Or(v.Scalar, "null")
+	}
+}
+
+func (e *explainer) text(v *eval.Value) string {
+	if !e.Spend(v.Text.Size()/8, v.Pos) {
+		return ""
+	}
+	b, _ := v.Text.Mask(func(p format.Piece) (string, bool) {
+		if p.Secret != "" {
+			return "<sealed " + p.Secret + e.versions[p.Secret] + ">", true
+		}
+		return "<host." + p.Host + ">", true
+	}).Bytes()
+	return string(b)
+}
+
+func quoteJSON(s string) string {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // a string always encodes
+	return strings.TrimSuffix(b.String(), "\n")
+}

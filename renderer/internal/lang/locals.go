@@ -1,0 +1,65 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/resound/resound/renderer/internal/diag"
+	"github.com/resound/resound/renderer/internal/eval"
+	"github.com/resound/resound/renderer/internal/syntax"
+	"github.com/resound/resound/schema/format"
+)
+
+const maxLocalChain = 32
+
+var localsShape = blockShape{Shape: syntax.Shape{Name: "a locals block", Open: true, Blocks: whenBlocks}}
+
+// locals are those of one scope. Each is evaluated when it is first asked for,
+// so one that makes sense only in prod is no mistake in staging.
+type locals struct {
+	layers layers
+	values map[string]*eval.Value
+	// evaluating are those in progress, outermost first.
+	evaluating []string
+}
+
+func (l *locals) Local(s *eval.Scope, name string, at format.Pos) *eval.Value {
+	if v, ok := l.values[name]; ok {
+		return v
+	}
+	switch {
+	case slices.Contains(l.evaluating, name):
+		return s.Abort(at, "local.%s depends on itself; write one of the values out", name)
+	case len(l.evaluating) == maxLocalChain:
+		return s.Abort(at, "more than %d locals refer to each other in a chain; shorten it", maxLocalChain)
+	}
+	var v *eval.Value
+	l.evaluating = append(l.evaluating, name)
+	clean := s.Apart(func() { v = l.layers.merge(s, name) })
+	l.evaluating = l.evaluating[:len(l.evaluating)-1]
+	if v == nil {
+		return l.missing(s, name, at)
+	}
+	// A mistake is made afresh for each asker, because try may have dropped it.
+	if clean {
+		if l.values == nil {
+			l.values = map[string]*eval.Value{}
+		}
+		l.values[name] = v
+	}
+	return v
+}
+
+func (l *locals) missing(s *eval.Scope, name string, at format.Pos) *eval.Value {
+	if l.layers.sets(name) {
+		return s.Fail(at, "local.%s is not set for this target; give it a value outside the when blocks", name)
+	}
+	var known []string
+	for _, layer := range l.layers {
+		known = slices.AppendSeq(known, maps.Keys(layer.attrs))
+	}
+	if !s.Spend(len(known), at) {
+		return eval.Failed
+	}
+	return s.Fail(at, "unknown local %q; %s", name, diag.Suggest(name, known))
+}

@@ -1,0 +1,121 @@
+package lang
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/resound/resound/renderer/internal/eval"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+// Linux starts no program with a longer argument or variable.
+const maxWordBytes = 128<<10 - 1
+
+var (
+	variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	symbolPattern   = regexp.MustCompile(`^[\w.~/%+-]+\.[\pL_][\pL\pN_]*$`)
+)
+
+// process fills in what an app gets besides its files.
+func (a *appRun) process(s *eval.Scope, bundle *schema.Bundle) {
+	if b, ok := a.block(s, "env_vars"); ok {
+		bundle.EnvVars = b.envVars()
+	}
+	if b, ok := a.block(s, "args"); ok {
+		bundle.Args = b.args()
+	}
+	if b, ok := a.block(s, "remote"); ok {
+		if v := b.values(format.Object); v != nil {
+			bundle.Remote = b.encode(v, format.JSON)
+		}
+	}
+}
+
+func (b blockRun) envVars() []schema.Variable {
+	v := b.values(format.Object)
+	if v == nil {
+		return nil
+	}
+	b.record("", v)
+	var vars []schema.Variable
+	for _, f := range v.Fields {
+		if !variablePattern.MatchString(f.Key) {
+			b.Fail(f.Value.Pos, "%q cannot name an environment variable; use letters, digits and '_', and no digit first", f.Key)
+		}
+		vars = append(vars, schema.Variable{Name: f.Key, Value: b.processWord(f.Value, "the variable "+strconv.Quote(f.Key), len(f.Key)+1)})
+	}
+	return vars
+}
+
+func (b blockRun) args() []format.Text {
+	v := b.values(format.List)
+	if v == nil {
+		return nil
+	}
+	b.record("", v)
+	var args []format.Text
+	for i, item := range v.Items {
+		args = append(args, b.processWord(item, "args["+strconv.Itoa(i)+"]", 0))
+	}
+	return args
+}
+
+// processWord returns text that a program can be started with, after a prefix of this length.
+func (b blockRun) processWord(v *eval.Value, what string, prefix int) format.Text {
+	text, _ := b.Text(v, what, v.Pos)
+	switch {
+	case !b.Spend(text.Size()/8, v.Pos):
+		return nil
+	case prefix+text.Size() > maxWordBytes:
+		b.Fail(v.Pos, "%s is longer than the 128 KiB that a program can be given; put it in a file", what)
+	case slices.ContainsFunc(text, func(p format.Piece) bool { return bytes.IndexByte(p.Literal, 0) >= 0 }):
+		b.Fail(v.Pos, "%s holds a NUL, which no program can be given; put it in a file", what)
+	}
+	return text
+}
+
+// ldflags returns the build block as the value of go build's -ldflags.
+func (a *appRun) ldflags(s *eval.Scope) string {
+	b, ok := a.block(s, "build")
+	if !ok {
+		return ""
+	}
+	v := b.values(format.Object)
+	if v == nil {
+		return ""
+	}
+	b.record("", v)
+	var flags []string
+	for _, f := range v.Fields {
+		what := "the build value " + strconv.Quote(f.Key)
+		value, known := b.processWord(f.Value, what, len(f.Key)+1).Bytes()
+		quoted, fits := quoteForGo(f.Key + "=" + string(value))
+		switch {
+		case !symbolPattern.MatchString(f.Key):
+			b.Fail(f.Value.Pos, `%q is not a Go variable; write its import path and name, such as "main.version"`, f.Key)
+		case !known:
+			b.Fail(f.Value.Pos, "%s holds a secret or a host value, which the compiler never gets; move it to env_vars or a file", what)
+		case !fits:
+			b.Fail(f.Value.Pos, "%s holds white space and both kinds of quote, which the go command cannot read; drop one of the three", what)
+		}
+		flags = append(flags, "-X "+quoted)
+	}
+	return strings.Join(flags, " ")
+}
+
+// quoteForGo follows the go command, which splits at white space, heeds a quote
+// only at the start of a word, and has no escapes.
+func quoteForGo(word string) (quoted string, ok bool) {
+	switch {
+	case !strings.Contains(word, "'"):
+		return "'" + word + "'", true
+	case !strings.Contains(word, `"`):
+		return `"` + word + `"`, true
+	default:
+		return word, !strings.ContainsAny(word, " \t\r\n")
+	}
+}

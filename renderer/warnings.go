@@ -1,0 +1,51 @@
+package renderer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+// warnings are those that take the whole tree to find.
+func (r *Result) warnings() Diagnostics {
+	var found Diagnostics
+	used := map[string]bool{}
+	// An app with an error may use more than it got as far as reading.
+	complete := true
+	for _, app := range r.Apps {
+		complete = complete && len(app.Held) == 0
+		for id := range app.Uses.Resources {
+			used[id] = true
+		}
+		for path := range app.Uses.Secrets {
+			used[path] = true
+		}
+		for _, literal := range app.literals {
+			if id, held := r.catalogue.Holder(literal.Address, schema.Selector{}); held {
+				found.Warnf(literal.At, "resource %s already holds the address %s; refer to resource.%[1]s, so that this follows when it moves", id, literal.Address)
+			}
+		}
+	}
+	apps := slices.Collect(maps.Keys(r.Apps))
+	for _, res := range r.catalogue.Resources(nil) {
+		at := format.Pos{File: res.Source, Line: res.Line, Column: 1}
+		if complete && !used[res.ID()] {
+			found.Warnf(at, "no app uses resource %s; refer to it, or remove it", res.ID())
+		}
+		if res.ProvidedBy != "" && r.Apps[res.ProvidedBy] == nil && len(found) < mostHints {
+			found.Warnf(at, "resource %s is provided by the unknown app %q; %s", res.ID(), res.ProvidedBy, Suggest(res.ProvidedBy, apps))
+		}
+	}
+	for _, path := range r.secrets {
+		if complete && strings.HasSuffix(path, ".hcl") && !used[path] {
+			found.Warnf(format.Pos{File: path}, "no app receives this secret; use it, or delete the file")
+		}
+	}
+	return found
+}
+
+// A hint compares a name with that of every app.
+const mostHints = 1000
