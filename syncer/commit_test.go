@@ -12,7 +12,7 @@ import (
 )
 
 func TestACommitTouchesOnlyWhatItChanges(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	before := w.sh.state().Heads["orders"].Serial
 
 	c := w.ship(files{orders: "file \"app.conf\" {\n  content = \"1\"\n  when \"*/bj\" { content = \"2\" }\n}\n"})
@@ -31,7 +31,7 @@ func TestACommitTouchesOnlyWhatItChanges(t *testing.T) {
 }
 
 func TestABrokenAppKeepsItsReleaseAndOthersShip(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	broken := w.repo.Commit("Break", files{orders: "\nfile \"app.conf\" { content = nope }\n", search: app("2")})
 	w.status(broken, "resound", schema.Failure, `^apps/orders/app\.hcl:2:`)
 	w.status(broken, "resound/prod/sh", schema.Failure, `^apps/orders/app\.hcl:2:`)
@@ -45,7 +45,7 @@ func TestABrokenAppKeepsItsReleaseAndOthersShip(t *testing.T) {
 }
 
 func TestABrokenFleetPublishesNothing(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	broken := w.repo.Commit("Break", files{"resound.hcl": gittest.Remove, orders: app("2"), search: gittest.Remove})
 	w.status(broken, "resound", schema.Failure, "resound.hcl")
 	w.bj.done(broken)
@@ -62,7 +62,7 @@ func TestABrokenFleetPublishesNothing(t *testing.T) {
 }
 
 func TestAWrongDirPublishesNothing(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.stop()
 	w.cfg.Git.Dir = "elsewhere"
 	c := w.repo.Commit("Change", files{orders: app("2")})
@@ -74,7 +74,7 @@ func TestAWrongDirPublishesNothing(t *testing.T) {
 }
 
 func TestRemovingAnAppLeavesItsFiles(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	c := w.ship(files{"apps/orders": gittest.Remove})
 	w.status(c, "resound/prod/bj", schema.Success, "^orders: retired")
 	if !w.bj.state().Heads["orders"].Retired {
@@ -84,7 +84,7 @@ func TestRemovingAnAppLeavesItsFiles(t *testing.T) {
 }
 
 func TestAnOvertakenCommitEnds(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.sh.stopHost()
 	first := w.repo.Commit("First", files{orders: app("2")})
 	w.status(first, "resound/prod/bj", schema.Success, "")
@@ -97,7 +97,7 @@ func TestAnOvertakenCommitEnds(t *testing.T) {
 }
 
 func TestAForcePushShipsAsARelease(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	start := schema.Commit(w.repo.Git("rev-parse", "HEAD"))
 	w.ship(files{orders: app("2")})
 	w.repo.Git("reset", "--hard", string(start))
@@ -113,7 +113,7 @@ func TestAForcePushShipsAsARelease(t *testing.T) {
 }
 
 func TestDeliveryDoesNotWaitForTheForge(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.forge.Fail(1_000_000, forgetest.Fault{Code: http.StatusBadGateway})
 	c := w.repo.Commit("Change", files{orders: app("2")})
 	if v := w.bj.confirmed(c); v.Done {
@@ -129,7 +129,7 @@ func TestDeliveryDoesNotWaitForTheForge(t *testing.T) {
 }
 
 func TestAStatusLinksToItsPage(t *testing.T) {
-	w := unstarted(t, "")
+	w := unstarted(t)
 	s := w.start()
 	c := w.ship(files{orders: app("2")})
 	posts := w.forge.Posts()

@@ -48,19 +48,18 @@ func app(text string) string { return fmt.Sprintf("file \"app.conf\" { content =
 
 const orders, search = "apps/orders/app.hcl", "apps/search/app.hcl"
 
-// newWorld returns once both apps run "1" everywhere. rollout is the body of the
-// default rollout.
-func newWorld(t *testing.T, rollout string) *world {
-	w := unstarted(t, rollout)
+// newWorld returns once both apps run "1" everywhere.
+func newWorld(t *testing.T) *world {
+	w := unstarted(t)
 	w.start()
 	w.status(schema.Commit(w.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "^orders, search: 2/2 hosts written$")
 	return w
 }
 
-func unstarted(t *testing.T, rollout string) *world {
+func unstarted(t *testing.T) *world {
 	t.Parallel()
 	w := &world{t: t, repo: gittest.New(t), forge: forgetest.New(t), bj: newIDC(t, "prod", "bj"), sh: newIDC(t, "prod", "sh")}
-	w.repo.Commit("Start", files{"resound.hcl": w.fleet(rollout), orders: app("1"), search: app("1")})
+	w.repo.Commit("Start", files{"resound.hcl": w.fleet(""), orders: app("1"), search: app("1")})
 	w.cfg = syncer.Config{
 		Git:   syncer.Git{URL: w.repo.Dir, Branch: "main"},
 		Forge: syncer.Forge{URL: w.forge.URL, Repo: w.forge.Repo, Token: w.forge.TokenFunc},
@@ -69,6 +68,7 @@ func unstarted(t *testing.T, rollout string) *world {
 	return w
 }
 
+// fleet is resound.hcl, with this body for the default rollout.
 func (w *world) fleet(rollout string) string {
 	return fmt.Sprintf("env \"prod\" {\n  idc \"bj\" { proxies = [%q] }\n  idc \"sh\" { proxies = [%q] }\n}\nrollout \"default\" {\n%s\n}\n",
 		w.bj.addr, w.sh.addr, rollout)
@@ -125,13 +125,17 @@ func (d *idc) startProxy() {
 }
 
 func (d *idc) startHost() {
+	d.stopHost = d.runHost(d.target.IDC+"-1", d.dir)
+}
+
+func (d *idc) runHost(name, dir string) (stop func()) {
 	a, err := agent.New(agent.Config{
-		Target: d.target, Host: d.target.IDC + "-1", Apps: []string{"orders", "search"},
+		Target: d.target, Host: name, Apps: []string{"orders", "search"},
 		Etcd: []string{d.etcd.URL()}, Proxies: []string{d.addr}, Poll: 200 * time.Millisecond,
-		Root: filepath.Join(d.dir, "root"), State: filepath.Join(d.dir, "state"), Log: testkit.Logger(d.t),
+		Root: filepath.Join(dir, "root"), State: filepath.Join(dir, "state"), Log: testkit.Logger(d.t),
 	})
 	testkit.Must(d.t, err)
-	d.stopHost = testkit.Background(d.t, a.Run)
+	return testkit.Background(d.t, a.Run)
 }
 
 func (d *idc) runs(name, want string) {

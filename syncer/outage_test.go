@@ -11,7 +11,7 @@ import (
 )
 
 func TestAnIDCThatIsDownDelaysNoOther(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.sh.stopProxy()
 	c := w.repo.Commit("Change", files{orders: app("2"), "resound.hcl": w.fleet(`timeout = "1s"`)})
 	w.status(c, "resound/prod/bj", schema.Success, "")
@@ -25,7 +25,7 @@ func TestAnIDCThatIsDownDelaysNoOther(t *testing.T) {
 }
 
 func TestAWipedEtcdIsFilledAgain(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	c := w.ship(files{orders: app("2")})
 	w.sh.etcd.Wipe()
 	w.sh.await("both apps to be confirmed again", func(s proxy.State) bool {
@@ -38,10 +38,13 @@ func TestAWipedEtcdIsFilledAgain(t *testing.T) {
 }
 
 func TestALostBundleIsPublishedAgainForANewHost(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.sh.stopHost()
+	w.sh.stopProxy()
 	_, err := w.sh.etcd.Client().Delete(t.Context(), "/resound/v1/prod/sh/bundles/", clientv3.WithPrefix())
 	testkit.Must(t, err)
+	w.sh.proxyDir = t.TempDir() // or the proxy would put it back
+	w.sh.startProxy()
 	before := w.sh.state().Echoes["orders"]["sh-1"].At
 	w.sh.dir = t.TempDir()
 	w.sh.startHost()

@@ -19,7 +19,7 @@ func (w *world) restartEmpty() {
 }
 
 func TestEveryCommitOfAnAbsenceGetsItsOwnVerdict(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.stop()
 	skipped := w.repo.Commit("Skipped", files{orders: app("2")})
 	kept := w.repo.Commit("Kept", files{search: app("2")})
@@ -41,7 +41,7 @@ func TestEveryCommitOfAnAbsenceGetsItsOwnVerdict(t *testing.T) {
 }
 
 func TestARestartChangesAndPostsNothing(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	c := w.ship(files{orders: app("2")})
 	serial, posts := w.bj.done(c).Heads["orders"].Serial, len(w.forge.Posts())
 	w.restartEmpty()
@@ -58,7 +58,7 @@ func TestARestartChangesAndPostsNothing(t *testing.T) {
 }
 
 func TestAPendingStatusEndsAfterARestart(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.sh.stopHost()
 	c := w.repo.Commit("Change", files{orders: app("2")})
 	w.status(c, "resound/prod/bj", schema.Success, "")
@@ -70,7 +70,7 @@ func TestAPendingStatusEndsAfterARestart(t *testing.T) {
 }
 
 func TestAPendingCommitThatGitDroppedEnds(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.sh.stopHost()
 	dropped := w.repo.Commit("Dropped", files{orders: app("2")})
 	w.status(dropped, "resound/prod/sh", schema.Pending, "waiting for sh-1")
@@ -85,7 +85,7 @@ func TestAPendingCommitThatGitDroppedEnds(t *testing.T) {
 }
 
 func TestASyncerWithAnOldTipTakesNoHostBack(t *testing.T) {
-	stale := unstarted(t, "")
+	stale := unstarted(t)
 	stale.cfg.Poll = time.Hour
 	stale.start()
 	stale.status(schema.Commit(stale.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "")
@@ -102,7 +102,7 @@ func TestASyncerWithAnOldTipTakesNoHostBack(t *testing.T) {
 }
 
 func TestADamagedCloneIsMadeAgain(t *testing.T) {
-	w := newWorld(t, "")
+	w := newWorld(t)
 	w.stop()
 	packs, err := filepath.Glob(filepath.Join(w.cfg.State, "clone", "objects", "pack", "*.pack"))
 	if err != nil || len(packs) == 0 {

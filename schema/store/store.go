@@ -36,8 +36,12 @@ const callTimeout = 5 * time.Second
 // A Store is a connection to one IDC's etcd.
 type Store struct{ etcd *clientv3.Client }
 
+// A Login is an etcd user. Without one, an etcd that checks users goes by the
+// certificate's common name.
+type Login struct{ User, Password string }
+
 // Open returns at once; etcd need not be up. A nil config is plaintext.
-func Open(endpoints []string, config *tls.Config) (*Store, error) {
+func Open(endpoints []string, config *tls.Config, login Login) (*Store, error) {
 	for _, e := range endpoints {
 		// The client lets the scheme overrule its TLS settings.
 		if config != nil && strings.HasPrefix(e, "http://") {
@@ -47,7 +51,14 @@ func Open(endpoints []string, config *tls.Config) (*Store, error) {
 			return nil, fmt.Errorf("etcd endpoint %s needs --tls-ca, --tls-cert and --tls-key", e)
 		}
 	}
+	// Given a user, the client would fail to start while etcd is down. Given a token
+	// that etcd refuses, it logs in at the first call, as it does when one expires.
+	token := ""
+	if login.User != "" {
+		token = "none"
+	}
 	etcd, err := clientv3.New(clientv3.Config{
+		Token:                token,
 		Endpoints:            endpoints,
 		TLS:                  config,
 		DialKeepAliveTime:    10 * time.Second,
@@ -58,6 +69,7 @@ func Open(endpoints []string, config *tls.Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open etcd: %w", err)
 	}
+	etcd.Token, etcd.Username, etcd.Password = "", login.User, login.Password
 	return Over(etcd), nil
 }
 

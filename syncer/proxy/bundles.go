@@ -54,6 +54,14 @@ func (b *bundles) saw(e store.Entry) {
 	b.schedule(e.Key)
 }
 
+// uploaded keeps the copy before any head names it, so no moment lacks one.
+func (b *bundles) uploaded(key store.Key, encoded []byte) {
+	b.mu.Lock()
+	b.written[key] = time.Now()
+	b.mu.Unlock()
+	b.mirror.keepBundle(key, encoded)
+}
+
 func (b *bundles) headWritten(key store.Key, revision int64, head schema.Head) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

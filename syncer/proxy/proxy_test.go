@@ -2,7 +2,6 @@ package proxy_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -27,18 +26,15 @@ func listen(t *testing.T) net.Listener {
 	return l
 }
 
-func serve(t *testing.T, etcd *etcdtest.Server) (addr string) {
-	l, st, state := listen(t), etcd.Store(), t.TempDir()
-	testkit.Background(t, func(ctx context.Context) error {
-		return proxy.Serve(ctx, proxy.Config{Listener: l, Store: st, State: state, Log: testkit.Logger(t)})
-	})
-	return l.Addr().String()
-}
+func serve(t *testing.T, etcd *etcdtest.Server) (addr string) { return newNode(t, etcd, 0).addr }
 
 func open(t *testing.T, addrs ...string) *proxy.Session {
 	t.Helper()
-	session, err := proxy.Route{Target: target, Proxies: addrs}.Open(t.Context())
-	testkit.Must(t, err)
+	var session *proxy.Session
+	testkit.Eventually(t, func() (err error) {
+		session, err = proxy.Route{Target: target, Proxies: addrs}.Open(t.Context())
+		return err
+	})
 	return session
 }
 
@@ -78,13 +74,12 @@ func TestPublishIsACompareAndSwapAfterTheBundle(t *testing.T) {
 
 func TestADamagedHeadIsReplacedAndANewerOneIsNot(t *testing.T) {
 	t.Parallel()
-	etcd := etcdtest.New(t)
-	addr := serve(t, etcd)
 	head, p := release(10, nil)
 	plant := func(value string) *proxy.Session {
+		etcd := etcdtest.New(t)
 		_, err := etcd.Client().Put(t.Context(), "/resound/v1/prod/bj/heads/orders", value)
 		testkit.Must(t, err)
-		return open(t, addr)
+		return open(t, serve(t, etcd))
 	}
 	testkit.Must(t, plant("edited by hand").Publish(0, head, p.Bytes))
 	refused(t, plant(`{"format":2,"record":[]}`).Publish(0, head, p.Bytes), "newer release")
@@ -92,7 +87,8 @@ func TestADamagedHeadIsReplacedAndANewerOneIsNot(t *testing.T) {
 
 func TestManyEchoesArriveInOnePieceEach(t *testing.T) {
 	t.Parallel()
-	addr := serve(t, etcdtest.New(t))
+	etcd := etcdtest.New(t)
+	addr := open(t, serve(t, etcd)).Addr
 	conn, err := api.Dial(addr, nil)
 	testkit.Must(t, err)
 	defer conn.Close()
@@ -115,7 +111,8 @@ func TestManyEchoesArriveInOnePieceEach(t *testing.T) {
 	}
 	testkit.Must(t, send(hosts...))
 	refused(t, send("../../heads/orders"), "cannot name a host")
-	if echoes := open(t, addr).State.Echoes["orders"]; len(echoes) != len(hosts) || echoes["web-7"].At.IsZero() {
+	// A second proxy must list them all.
+	if echoes := open(t, serve(t, etcd)).State.Echoes["orders"]; len(echoes) != len(hosts) || echoes["web-7"].At.IsZero() {
 		t.Fatalf("%d echoes, such as %+v", len(echoes), echoes["web-7"])
 	}
 	if targets, err := proxy.Targets(t.Context(), addr, nil); !slices.Equal(targets, []schema.Target{target}) {

@@ -28,6 +28,7 @@ func (s *server) Publish(ctx context.Context, req *api.PublishRequest) (*api.Pub
 		if err := s.store.PutBundle(ctx, target, head.App, encoded); err != nil {
 			return nil, fromStore(err)
 		}
+		s.bundles.uploaded(store.BundleKey(target, head.App, schema.DigestOf(encoded)), encoded)
 	}
 	if err := s.store.SwapHead(ctx, target, schema.Serial(req.GetPreviousSerial()), head); err != nil {
 		return nil, fromStore(err)

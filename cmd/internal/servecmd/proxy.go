@@ -20,6 +20,7 @@ func Commands() []*cobra.Command { return []*cobra.Command{proxyCommand(), synce
 type proxyOptions struct {
 	listen, state, embed string
 	etcd                 []string
+	login                cli.EtcdLogin
 	collect              time.Duration
 	keepRevisions        bool
 	tls                  cli.TLS
@@ -45,6 +46,7 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 	flags.StringVar(&o.embed, "embed-etcd", "", "run a one-member etcd on this `address` instead")
 	flags.DurationVar(&o.collect, "collect", proxy.DefaultCollect, "how often to remove unused bundles and compact etcd")
 	flags.BoolVar(&o.keepRevisions, "keep-revisions", false, "never compact etcd, for one that compacts itself or is shared")
+	o.login.Register(flags)
 	o.tls.Register(flags)
 	cli.FromEnv(flags)
 	cli.Require(cmd, "listen", "state")
@@ -59,6 +61,10 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 		return cli.Usagef("--collect must be longer than 0")
 	}
 	config, err := o.tls.Config()
+	if err != nil {
+		return err
+	}
+	login, err := o.login.Read()
 	if err != nil {
 		return err
 	}
@@ -77,7 +83,7 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 		defer etcd.Close()
 		log.Info("etcd is ready", "url", etcd.URL())
 		st = etcd.Store()
-	} else if st, err = store.Open(o.etcd, config); err != nil {
+	} else if st, err = store.Open(o.etcd, config, login); err != nil {
 		return cli.Usagef("%w", err)
 	}
 	defer st.Close()

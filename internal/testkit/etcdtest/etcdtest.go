@@ -4,6 +4,7 @@ package etcdtest
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -65,10 +66,27 @@ func (s *Server) Wipe() {
 	s.Start()
 }
 
+// Snapshot returns a function that puts the data back as it is now. Both restart
+// the server.
+func (s *Server) Snapshot() (restore func()) {
+	s.t.Helper()
+	saved := os.DirFS(s.dir)
+	backup := s.t.TempDir()
+	s.Stop()
+	testkit.Must(s.t, os.CopyFS(backup, saved))
+	s.Start()
+	return func() {
+		s.t.Helper()
+		s.Stop()
+		testkit.Must(s.t, errors.Join(os.RemoveAll(s.dir), os.CopyFS(s.dir, os.DirFS(backup))))
+		s.Start()
+	}
+}
+
 // Store returns a connection that closes with the test.
 func (s *Server) Store() *store.Store {
 	s.t.Helper()
-	st, err := store.Open([]string{s.URL()}, nil)
+	st, err := store.Open([]string{s.URL()}, nil, store.Login{})
 	testkit.Must(s.t, err)
 	s.t.Cleanup(func() { _ = st.Close() })
 	return st
