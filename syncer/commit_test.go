@@ -9,6 +9,7 @@ import (
 	"github.com/resound/resound/internal/testkit/forgetest"
 	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
 )
 
 func TestACommitTouchesOnlyWhatItChanges(t *testing.T) {
@@ -71,6 +72,19 @@ func TestAWrongDirPublishesNothing(t *testing.T) {
 	if head := w.bj.state().Heads["orders"]; head.Retired || len(head.History) != 1 {
 		t.Fatalf("head changed: %+v", head)
 	}
+
+	// Neither a new commit nor one that was green stays red once the flag is mended.
+	for _, dir := range []string{"", "elsewhere", ""} {
+		w.stop()
+		w.cfg.Git.Dir = dir
+		w.start()
+		if dir != "" {
+			w.status(c, "resound", schema.Failure, "resound.hcl")
+			continue
+		}
+		w.status(c, "resound", schema.Success, "orders")
+		w.bj.done(c)
+	}
 }
 
 func TestRemovingAnAppLeavesItsFiles(t *testing.T) {
@@ -101,7 +115,8 @@ func TestAForcePushShipsAsARelease(t *testing.T) {
 	start := schema.Commit(w.repo.Git("rev-parse", "HEAD"))
 	w.ship(files{orders: app("2")})
 	w.repo.Git("reset", "--hard", string(start))
-	w.status(start, "resound", schema.Success, "^orders: 2/2 hosts written$")
+	w.bj.await("the old tip to be judged anew", func(s proxy.State) bool { return s.Verdicts[start].Base != "" && s.Verdicts[start].Done })
+	w.status(start, "resound", schema.Success, "^orders, search: 2/2 hosts written$")
 	w.runs("orders", "1")
 
 	w.repo.Git("checkout", "--orphan", "unrelated")
@@ -110,6 +125,27 @@ func TestAForcePushShipsAsARelease(t *testing.T) {
 	w.repo.Git("branch", "--force", "main", "unrelated")
 	w.status(tip, "resound", schema.Success, "^search: 2/2 hosts written$")
 	w.runs("search", "9")
+}
+
+func TestRewritingACommitDoesNotMakeItGreen(t *testing.T) {
+	w := newWorld(t)
+	amend := func(message string) schema.Commit {
+		w.repo.Git("commit", "--amend", "-m", message)
+		return schema.Commit(w.repo.Git("rev-parse", "HEAD"))
+	}
+	w.sh.stopHost()
+	w.status(w.repo.Commit("Change", files{orders: app("2")}), "resound", schema.Pending, "sh-1")
+	w.status(amend("Reworded"), "resound", schema.Pending, "sh-1")
+
+	w.status(w.repo.Commit("Break", files{search: "file {"}), "resound", schema.Failure, "search")
+	broken := amend("Still broken")
+	w.status(broken, "resound", schema.Failure, "search")
+	docs := w.ship(files{"README.md": "Docs"})
+	w.repo.Git("reset", "--hard", "HEAD~")
+	state := w.bj.await("the old tip to be judged anew", func(s proxy.State) bool { return s.Verdicts[broken].Base == docs })
+	if whole := state.Verdicts[broken].Whole; whole.State != schema.Failure {
+		t.Fatalf("the broken commit is %+v", whole)
+	}
 }
 
 func TestDeliveryDoesNotWaitForTheForge(t *testing.T) {

@@ -156,6 +156,9 @@ func (d *driver) apply(changes []*api.Change) {
 	for _, c := range changes {
 		app := d.session.State.Apply(c)
 		if app == "" {
+			if d.ledger.Adopt(d.session.State.Verdicts[schema.Commit(c.GetName())]) {
+				d.judge.raise()
+			}
 			continue
 		}
 		d.dirty[app] = true

@@ -21,6 +21,12 @@ type follower struct {
 	// tip is the commit judged last. Its result is nil until recovery is over.
 	tip     rendered
 	failure string
+	// cloned is the tip that an earlier process fetched last, and started when
+	// this one began.
+	cloned  schema.Commit
+	started time.Time
+	// complete means that the commits before the start have been checked for gaps.
+	complete bool
 }
 
 // A rendered with no commit stands for the time before the first.
@@ -30,16 +36,13 @@ type rendered struct {
 }
 
 func (f *follower) run(ctx context.Context) {
-	_, hadClone := f.source.Tip()
-	patience := time.Now()
-	if hadClone {
-		patience = patience.Add(recoveryPatience)
-	}
+	f.cloned, _ = f.source.Tip()
+	f.started = time.Now()
 	retry := backoff.NewExponentialBackOff()
 	retry.MaxInterval = f.cfg.Poll
 	for {
 		pause := f.cfg.Poll
-		if err := f.round(ctx, patience); ctx.Err() != nil {
+		if err := f.round(ctx); ctx.Err() != nil {
 			return
 		} else if err != nil {
 			f.failed(err)
@@ -58,14 +61,14 @@ func (f *follower) run(ctx context.Context) {
 }
 
 // round fetches once, and judges what is new.
-func (f *follower) round(ctx context.Context, patience time.Time) error {
+func (f *follower) round(ctx context.Context) error {
 	if f.tip.result == nil {
-		if err := f.recover(ctx, patience); err != nil {
+		if err := f.recover(ctx); err != nil {
 			return err
 		}
 	}
 	// Taken first, so that the fetch brings any commit that they name.
-	stored := f.takeUnread()
+	stored, answered := f.takeUnread()
 	began := time.Now()
 	tip, err := f.source.Fetch(ctx)
 	if err == nil {
@@ -75,6 +78,10 @@ func (f *follower) round(ctx context.Context, patience time.Time) error {
 		f.ledger.GitDown()
 	}
 	err = errors.Join(err, f.takeUp(ctx, stored))
+	if err == nil && answered && !f.complete {
+		err = f.fillGaps(ctx)
+		f.complete = err == nil
+	}
 	f.wakeSites()
 	f.judge.raise()
 	return err
@@ -137,7 +144,7 @@ func (f *follower) news(tip schema.Commit) ([]gitsource.Info, error) {
 			return nil, err
 		}
 		chain, next = append(chain, info), info.Parent
-		if _, judged := f.ledger.Verdict(next); judged {
+		if _, judged := f.ledger.Verdict(next); judged || next != "" && next == f.tip.commit {
 			slices.Reverse(chain)
 			return chain, nil
 		}
@@ -148,9 +155,20 @@ func (f *follower) news(tip schema.Commit) ([]gitsource.Info, error) {
 	return chain[:1], nil
 }
 
+// step renders a commit beside base and, after a force-push, beside its parent
+// too: rewording a commit must not make green what it changed.
 func (f *follower) step(ctx context.Context, base rendered, info gitsource.Info) (ledger.Step, error) {
 	after, err := f.render(ctx, base, info.Hash)
-	return ledger.Step{Commit: info.Hash, Base: base.commit, Who: clip(info.Author), Why: clip(info.Subject), Before: base.result, After: after.result}, err
+	step := ledger.Step{
+		Commit: info.Hash, Base: base.commit, Who: clip(info.Author), Why: clip(info.Subject),
+		Before: []*renderer.Result{base.result}, After: after.result,
+	}
+	if err != nil || base.commit == "" || base.commit == info.Parent {
+		return step, err
+	}
+	parent, err := f.render(ctx, after, info.Parent)
+	step.Before = append(step.Before, parent.result)
+	return step, err
 }
 
 // clip keeps a commit's text from swelling every head that lists it.

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// recoveryPatience is how long a restarted syncer waits for any IDC to say
+	// recoveryPatience is how long a syncer with no clone waits for any IDC to say
 	// where it left off, before it judges the tip as if it were the first commit.
-	recoveryPatience = 30 * time.Second
+	recoveryPatience = 5 * time.Second
 	// stragglers is how long the other IDCs get once one has answered.
 	stragglers = time.Second
 	// fleetSearch is how far back a broken resound.hcl is looked past.
@@ -41,7 +41,7 @@ func (vs verdicts) oldestFirst() []schema.Verdict {
 
 // recover finds the commit that was judged last, from the verdicts in the IDCs.
 // It works from the clone alone while git is down, so rollouts go on.
-func (f *follower) recover(ctx context.Context, patience time.Time) error {
+func (f *follower) recover(ctx context.Context) error {
 	_, fetchErr := f.source.Fetch(ctx)
 	tip, ok := f.source.Tip()
 	if !ok {
@@ -52,12 +52,16 @@ func (f *follower) recover(ctx context.Context, patience time.Time) error {
 		return err
 	}
 	stored, answered := f.readVerdicts(ctx, fleet)
-	if !answered && fleet != nil && time.Now().Before(patience) {
-		return errors.New("no IDC has answered yet")
-	}
-
 	var last gitsource.Info
 	var judged time.Time
+	if !answered && fleet != nil {
+		// If that commit turns out to have no verdict, fillGaps gives it one.
+		if last, err = f.source.Commit(f.cloned); err == nil {
+			judged = f.started.Round(0).UTC()
+		} else if last = (gitsource.Info{}); time.Since(f.started) < recoveryPatience {
+			return errors.New("no IDC has answered yet")
+		}
+	}
 	for _, v := range stored.oldestFirst() {
 		judged = v.Judged
 		if info, err := f.source.Commit(v.Commit); err == nil {
@@ -74,7 +78,43 @@ func (f *follower) recover(ctx context.Context, patience time.Time) error {
 	f.ledger.Start(start, fleet, judged)
 	f.tip = rendered{last.Hash, start.After}
 	f.setSites(ctx, fleet)
-	return f.takeUp(ctx, stored)
+	if err := f.takeUp(ctx, stored); err != nil {
+		return err
+	}
+	// A run with a wrong --dir finds no IDC, and leaves the forge saying failure.
+	if v := stored[tip]; v.Done {
+		f.ledger.Repeat(tip)
+	}
+	return nil
+}
+
+// fillGaps judges the commits that an earlier process left without a stored
+// verdict, as it does when no IDC answers.
+func (f *follower) fillGaps(ctx context.Context) error {
+	var gap []gitsource.Info
+	for next, seen := f.tip.commit, 0; next != "" && seen < schema.MaxVerdicts; seen++ {
+		info, err := f.source.Commit(next)
+		if err != nil {
+			return err
+		}
+		next = info.Parent
+		before, judged := f.ledger.Verdict(info.Hash)
+		if !judged {
+			gap = append(gap, info)
+			continue
+		}
+		for i, missed := range slices.Backward(gap) {
+			v := schema.Verdict{Commit: missed.Hash, Base: missed.Parent, Judged: before.Judged.Add(time.Duration(len(gap) - i))}
+			if err := f.resume(ctx, v); err != nil {
+				return err
+			}
+		}
+		gap = nil
+	}
+	if len(gap) > 0 && gap[0].Hash == f.cloned {
+		return f.resume(ctx, schema.Verdict{Commit: f.cloned, Judged: f.started.Round(0).UTC()})
+	}
+	return nil
 }
 
 // lastFleet returns the newest resound.hcl that renders, or nil.
@@ -131,14 +171,15 @@ func (s *Syncer) found(stored verdicts) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unread.merge(stored)
+	s.answered = true
 }
 
-func (s *Syncer) takeUnread() verdicts {
+func (s *Syncer) takeUnread() (_ verdicts, answered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	taken := s.unread
 	s.unread = verdicts{}
-	return taken
+	return taken, s.answered
 }
 
 // takeUp gives the ledger the stored verdicts that it does not know.

@@ -40,7 +40,7 @@ func TestEveryCommitOfAnAbsenceGetsItsOwnVerdict(t *testing.T) {
 	}
 }
 
-func TestARestartChangesAndPostsNothing(t *testing.T) {
+func TestARestartChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	c := w.ship(files{orders: app("2")})
 	serial, posts := w.bj.done(c).Heads["orders"].Serial, len(w.forge.Posts())
@@ -51,7 +51,7 @@ func TestARestartChangesAndPostsNothing(t *testing.T) {
 		t.Error("the head was written again")
 	}
 	for _, p := range w.forge.Posts()[posts:] {
-		if p.Commit != docs {
+		if p.Commit != docs && (p.Commit != c || p.Status != (schema.Status{Context: "resound", State: schema.Success, Description: "orders: 2/2 hosts written"})) {
 			t.Errorf("posted again: %+v", p)
 		}
 	}
@@ -82,6 +82,57 @@ func TestAPendingCommitThatGitDroppedEnds(t *testing.T) {
 	w.status(dropped, "resound", schema.Error, "superseded")
 	w.status(dropped, "resound/prod/sh", schema.Error, "superseded")
 	w.status(tip, "resound", schema.Success, "")
+}
+
+func TestCommitsFromBeforeAnyIDCAnsweredAllEnd(t *testing.T) {
+	for name, keepClone := range map[string]bool{"with its clone": true, "without": false} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.bj.done(w.ship(files{"README.md": "Docs"}))
+			w.bj.stopProxy()
+			w.sh.stopProxy()
+			unstored := w.repo.Commit("Unstored", files{orders: app("2")})
+			w.status(unstored, "resound", schema.Pending, "")
+			w.stop()
+			missed := w.repo.Commit("Missed", files{search: "file {"})
+			tip := w.repo.Commit("Tip", files{search: app("2")})
+			if !keepClone {
+				w.cfg.State = t.TempDir()
+			}
+			w.start()
+			w.status(tip, "resound", schema.Pending, "IDC unreachable")
+
+			w.bj.startProxy()
+			w.sh.startProxy()
+			w.status(unstored, "resound", schema.Success, "orders")
+			w.status(missed, "resound", schema.Failure, "search")
+			w.status(tip, "resound", schema.Success, "")
+		})
+	}
+}
+
+func TestASyncerThatWasCutOffLeavesASuccessGreen(t *testing.T) {
+	w := unstarted(t)
+	bj := testkit.NewLink(t, w.bj.addr)
+	other := *w
+	w.cfg.Proxies = []string{bj.Addr}
+	other.cfg.Proxies, other.cfg.State = []string{w.bj.addr}, t.TempDir()
+	w.repo.Commit("One IDC", files{"resound.hcl": "env \"prod\" {\n  idc \"bj\" { proxies = [\"unused:1\"] }\n}\n"})
+	w.start()
+	w.ship(files{orders: app("2")})
+	w.bj.stopHost()
+	c := w.repo.Commit("Change", files{orders: app("3")})
+	w.status(c, "resound", schema.Pending, "waiting for bj-1")
+
+	bj.Cut()
+	other.start()
+	w.bj.startHost()
+	w.bj.done(c)
+	next := w.repo.Commit("Next", files{orders: app("4")})
+	w.status(c, "resound", schema.Error, "superseded by "+next.Short())
+	bj.Mend()
+	w.status(c, "resound", schema.Success, "")
+	w.bj.confirmed(c)
 }
 
 func TestASyncerWithAnOldTipTakesNoHostBack(t *testing.T) {

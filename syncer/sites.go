@@ -129,6 +129,9 @@ func (s *site) serve(ctx context.Context, session *proxy.Session) (*proxy.Sessio
 	defer session.Close()
 	s.show(&session.State)
 	s.found(session.State.Verdicts)
+	for _, v := range session.State.Verdicts {
+		s.ledger.Adopt(v)
+	}
 
 	serving, stop := context.WithCancel(ctx)
 	defer stop()

@@ -82,7 +82,9 @@ type Syncer struct {
 	sites map[schema.Target]*site
 	// unread are stored verdicts that the follower has yet to take up.
 	unread verdicts
-	tasks  sync.WaitGroup
+	// answered means that some target has been read since the start.
+	answered bool
+	tasks    sync.WaitGroup
 }
 
 // New checks cfg. It uses no network.

@@ -112,7 +112,7 @@ func proxiesInRepository() (map[schema.Target][]string, error) {
 		return nil, err
 	}
 	if fleet == nil {
-		return nil, fmt.Errorf("%s\nRun this in a config repository, or give --proxy or --dev", diagnostics.Errors()[0])
+		return nil, fmt.Errorf("%s\nThe proxies are read from resound.hcl in this folder; give --proxy or --dev instead", diagnostics.Errors()[0])
 	}
 	serving := map[schema.Target][]string{}
 	for _, s := range fleet.Sites {

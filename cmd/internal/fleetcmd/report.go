@@ -30,13 +30,15 @@ type targetReport struct {
 type appReport struct {
 	App string `json:"app"`
 	// Commit and Version are those of the newest release that hosts get.
-	Commit      schema.Commit  `json:"commit,omitempty"`
-	Version     schema.Version `json:"version,omitempty"`
-	State       schema.State   `json:"state"`
-	Description string         `json:"description"`
-	Pin         *schema.Note   `json:"pin,omitempty"`
-	Paused      *schema.Note   `json:"paused,omitempty"`
-	Hosts       []hostReport   `json:"hosts"`
+	Commit  schema.Commit  `json:"commit,omitempty"`
+	Version schema.Version `json:"version,omitempty"`
+	// Refused is the newer commit that hosts were taken back from.
+	Refused     schema.Commit `json:"refused,omitempty"`
+	State       schema.State  `json:"state"`
+	Description string        `json:"description"`
+	Pin         *schema.Note  `json:"pin,omitempty"`
+	Paused      *schema.Note  `json:"paused,omitempty"`
+	Hosts       []hostReport  `json:"hosts"`
 }
 
 type hostReport struct {
@@ -90,6 +92,10 @@ func newStatusReport(views []*view, onlyApp string, now time.Time) statusReport 
 func newAppReport(app string, head schema.Head, echoes map[string]schema.Echo, now time.Time) appReport {
 	v := rollout.Plan(rollout.Input{App: app, Head: head, Echoes: echoes, Now: now}).Verdict
 	r := appReport{App: app, Commit: head.Top().Commit, Version: head.Top().Version, State: v.State, Description: v.Detail, Pin: head.Pin, Paused: head.Paused, Hosts: []hostReport{}}
+	if i := slices.IndexFunc(head.History, func(e schema.Entry) bool { return e.Digest == head.Wanted }); i >= 0 && head.Wanted != head.Top().Digest {
+		r.Refused = head.History[i].Commit
+		r.Description = "commit " + r.Refused.Short() + ": " + r.Description
+	}
 	versions := map[schema.Digest]schema.Version{}
 	for _, e := range head.History {
 		versions[e.Digest] = e.Version

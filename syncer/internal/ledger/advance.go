@@ -16,8 +16,10 @@ type Step struct {
 	Commit, Base schema.Commit
 	// Who and Why are the author and the subject.
 	Who, Why string
-	// Before is an empty result where there is no base.
-	Before, After *renderer.Result
+	// Before is the base, which is empty where there is none, and then the parent
+	// if that is another commit. The commit answers for how it differs from either.
+	Before []*renderer.Result
+	After  *renderer.Result
 }
 
 // Start sets the tip that an earlier run had judged, and the last fleet that
@@ -65,6 +67,39 @@ func (l *Ledger) Remember(v schema.Verdict) {
 		l.commits[v.Commit] = &commit{verdict: v, abandoned: !v.Done}
 		l.trim()
 	}
+}
+
+// Repeat reports a finished verdict's overall status once more.
+func (l *Ledger) Repeat(hash schema.Commit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c := l.commits[hash]; c != nil {
+		l.repeats = append(l.repeats, Update{hash, c.verdict.Whole})
+	}
+}
+
+// Adopt takes over a success that another syncer saw after this one had judged
+// the commit, and reports whether that was news. A syncer that was frozen would
+// otherwise call the commit superseded.
+func (l *Ledger) Adopt(v schema.Verdict) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := l.commits[v.Commit]
+	if c == nil || v.Whole.State != schema.Success || c.verdict.Whole.State == schema.Success || v.Base != c.verdict.Base || !v.Updated.After(c.verdict.Judged) {
+		return false
+	}
+	v.Judged, v.Updated, v.Done = c.verdict.Judged, after(c.verdict.Updated, v.Updated), false
+	if c.verdict = v; c.final || c.parts == nil {
+		c.final = true
+		// It has no parts left to judge, so its statuses go out as they are.
+		for _, s := range v.Statuses() {
+			l.repeats = append(l.repeats, Update{v.Commit, s})
+		}
+		return true
+	}
+	c.announced = false
+	c.resume()
+	return true
 }
 
 // Resume takes up a stored verdict that is not done.
@@ -132,17 +167,19 @@ func (l *Ledger) want(step Step) {
 func touched(step Step) []string {
 	var names []string
 	for name, app := range step.After.Apps {
-		if step.Before.Apps[name] != app {
+		if slices.ContainsFunc(step.Before, func(before *renderer.Result) bool { return before.Apps[name] != app }) {
 			names = append(names, name)
 		}
 	}
-	for name := range step.Before.Apps {
-		if step.After.Apps[name] == nil {
-			names = append(names, name)
+	for _, before := range step.Before {
+		for name := range before.Apps {
+			if step.After.Apps[name] == nil {
+				names = append(names, name)
+			}
 		}
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }
 
 // trim forgets the oldest commits, but none whose status is still pending.

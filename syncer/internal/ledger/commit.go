@@ -46,7 +46,8 @@ type change struct {
 func newCommit(step Step, v schema.Verdict) *commit {
 	c := &commit{verdict: v, parts: map[schema.Target]*part{}}
 	for _, d := range step.After.Diagnostics.Errors() {
-		if step.After.Fleet == nil || !contains(step.Before.Diagnostics, d) {
+		news := slices.ContainsFunc(step.Before, func(before *renderer.Result) bool { return !contains(before.Diagnostics, d) })
+		if step.After.Fleet == nil || news {
 			c.problems = append(c.problems, d)
 		}
 	}
@@ -57,7 +58,9 @@ func newCommit(step Step, v schema.Verdict) *commit {
 	for _, s := range step.After.Fleet.Sites {
 		p := &part{gate: s.Gate, changes: map[string]*change{}, stale: true}
 		for _, name := range apps {
-			c.compare(p, s.Target, name, orEmpty(step.Before.Apps[name]), orEmpty(step.After.Apps[name]))
+			for _, before := range step.Before {
+				c.compare(p, s.Target, name, orEmpty(before.Apps[name]), orEmpty(step.After.Apps[name]))
+			}
 		}
 		if len(p.changes) > 0 || len(p.problems) > 0 {
 			c.parts[s.Target] = p
@@ -76,10 +79,10 @@ func (c *commit) compare(p *part, t schema.Target, name string, before, after *r
 		}
 		// An error holds an app in every target, also those that it never ran in.
 		named := slices.ContainsFunc(errs, func(d renderer.Diagnostic) bool { return slices.Contains(d.Targets, t) })
-		if was != "" || before.Held[t] || named {
+		if was != "" || before.Held[t] || before.Name == "" || named {
 			p.problems = merge(p.problems, errs)
 		}
-	case was != is || before.Held[t] && (is != "" || after.Name == ""):
+	case was != is || before.Held[t] && after.Name == "":
 		p.changes[name] = &change{digest: is, timeout: after.Policy.Timeout}
 	}
 }
@@ -88,7 +91,7 @@ func (c *commit) compare(p *part, t schema.Target, name string, before, after *r
 func (c *commit) resume() {
 	for t, p := range c.parts {
 		if i := slices.IndexFunc(c.verdict.Targets, func(s schema.Status) bool { return s.Context == t.Context() }); i >= 0 {
-			p.stored = c.verdict.Targets[i]
+			p.stored, p.stale = c.verdict.Targets[i], true
 		}
 	}
 }

@@ -25,6 +25,7 @@ type Update struct {
 func (l *Ledger) Judge(now time.Time) (updates []Update, wake time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	updates, l.repeats = l.repeats, nil
 	var open []*commit
 	for _, c := range l.commits {
 		if !c.verdict.Done && !c.final {

@@ -25,6 +25,8 @@ type Ledger struct {
 	fleetBroken bool
 	git         Git
 	revision    int
+	// repeats are statuses to report that no change brings.
+	repeats []Update
 }
 
 type site struct {
