@@ -57,9 +57,9 @@ git config user.name 'Resound demo'
 git config user.email demo@example.com
 git config commit.gpgSign false
 git config core.hooksPath /dev/null
-echo 'It has two apps, orders and gateway, for two envs in two IDCs.'
+echo 'It has seven apps, from a Spring service to Kafka, for two envs in two IDCs.'
 
-step '2. Make a key, and seal a database password for each env'
+step '2. Make a key, and seal the secrets of each env'
 resound secret keygen >"$scratch/key" 2>/dev/null
 replace age1-replace-me "$(sed -n 's/^# public key: //p' "$scratch/key")" resound.hcl
 while read -r name apps; do
@@ -72,8 +72,8 @@ git add --all
 git commit --quiet --message 'Start'
 
 step '3. Start a syncer, a proxy, etcd and twelve hosts, and ship the first commit'
-echo '$ resound dev --hosts 3 --identity ../key &'
-resound dev --state .resound-dev --hosts 3 --identity ../key >"$scratch/dev.log" 2>&1 &
+echo '$ resound dev --hosts 3 --identity ../key --var broker_id={n} &'
+resound dev --state .resound-dev --hosts 3 --identity ../key --var 'broker_id={n}' >"$scratch/dev.log" 2>&1 &
 dev=$!
 until [ -s .resound-dev/proxy-address ]; do
 	kill -0 "$dev" 2>/dev/null || exit 1

@@ -24,6 +24,7 @@ func TestExpressions(t *testing.T) {
 		{`"%{for x in [1, 2]}${x}%{if x < 2},%{endif}%{endfor} ${app}"`, `"1,2 a"`},
 		{`[host.name, "id-${host.var.rack}", urlencode("a b/${host.name}"), base64encode("hi")]`, `["<name>","id-<var.rack>","a+b%2F%3Cname%3E","aGk="]`},
 		{`merge({ z = 1.0, a = 1 }, null, { a = 2, b = 3 })`, `{"z":1.0,"a":2,"b":3}`},
+		{`deepmerge({ z = { b = 1.0, l = [1] }, x = 1 }, null, { z = { a = 2, l = append([2]) }, x = unset })`, `{"z":{"b":1.0,"l":[1,2],"a":2}}`},
 		{`[keys({ z = 1, a = 2 }), concat([1.0], [2]), lookup({}, "k", 5), length("上海"), max([1, 3]...)]`, `[["z","a"],[1.0,2],5,2,3]`},
 		{`[try({ a = 1 }.b, [][0], 9), can({}.x), can(1)]`, `[9,false,true]`},
 		{`[format("%s:%04d", upper(env), 7), join("-", [1, "b"]), floor(2.5), tonumber("1.50"), yamlencode({ on = 1 })]`, `["PROD:0007","1-b",2,1.50,"\"on\": 1\n"]`},

@@ -44,7 +44,9 @@ db:
   pool: 50
 list:
   - 3
-note: "one\ntwo\n"
+note: |
+  one
+  two
 `
 	if got := content(t, render(t, repo("apps/a/app.hcl", layered, "resources/db/mysql.hcl", mysql)), prodBJ); got != want {
 		t.Errorf("got\n%s", got)

@@ -1,8 +1,15 @@
 package renderer_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/renderer/internal/budget"
 )
 
 func TestInputPastALimitIsRefused(t *testing.T) {
@@ -38,5 +45,118 @@ func TestALargeFlatFileIsAccepted(t *testing.T) {
 	got := content(t, render(t, withValue("["+strings.Repeat("-1, ", 5000)+"]")), prodBJ)
 	if n := strings.Count(got, "-1"); n != 5000 {
 		t.Errorf("got %d items", n)
+	}
+}
+
+// numbered repeats a line in which %d counts from 0.
+func numbered(n int, pattern string) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, pattern+"\n", i)
+	}
+	return b.String()
+}
+
+func TestARepositoryPastALimitIsRefused(t *testing.T) {
+	const staging = "targets = [\"staging\"]\n"
+	large := strings.Repeat("x", 7<<20)
+	wantError(t, "at most 256 targets", "resound.hcl", "env \"e\" {\n"+numbered(257, `idc "i%d" {}`)+"}")
+	wantError(t, "at most 1000 blocks", "resound.hcl", fleet+numbered(1000, `rollout "r%d" {}`))
+	wantError(t, "more than 1000 items", appA, `targets = [for n in range(1001) : "prod"]`)
+	wantError(t, "at most 2000 files", appA, numbered(2001, `file "f%d" { content = 1 }`))
+	wantError(t, "larger than 8 MiB", appA, staging+`file "f" { source = "f" }`, "apps/a/f", large+large)
+	wantError(t, "more than 24 MiB", appA, staging+numbered(4, `file "f%d" { source = "f" }`), "apps/a/f", large)
+	wantError(t, "more than 32 folders deep", appA, `dir "d" {}`, "apps/a/"+strings.Repeat("d/", 40)+"f", "")
+
+	locals, resources, bases := "", "", []string{appA, `extends = ["b0"]`}
+	for i := range 33 {
+		locals += fmt.Sprintf("l%d = local.l%d\n", i, i+1)
+		resources += fmt.Sprintf("resource \"t\" \"r%d\" { values = resource.t.r%d }\n", i, i+1)
+		bases = append(bases, fmt.Sprintf("bases/b%d/app.hcl", i), fmt.Sprintf(`extends = ["b%d"]`, i+1))
+	}
+	wantError(t, "more than 32 locals", appA, "locals {\n"+locals+"}\nfile \"f\" { content = local.l0 }")
+	wantError(t, "at most 16 bases", bases...)
+	if got := errorMessages(render(t, repo("resources/r.hcl", resources+`resource "t" "r33" {}`))); !strings.Contains(got, "more than 16 resources") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTooManyAppsOrFilesAreRefusedBeforeAnyIsRead(t *testing.T) {
+	for _, c := range []struct {
+		n          int
+		path, want string
+	}{{10_001, "apps/a%d/app.hcl", "more than 10000 apps"}, {20_001, "resources/r%d.hcl", "more than 20000 files"}} {
+		fsys := repo()
+		for i := range c.n {
+			fsys[fmt.Sprintf(c.path, i)] = &fstest.MapFile{}
+		}
+		if r := render(t, fsys); r.Fleet != nil || !strings.Contains(messages(r), c.want) {
+			t.Errorf("got %.300s", messages(r))
+		}
+	}
+}
+
+func TestOneAppCannotUseUpTheRender(t *testing.T) {
+	r := render(t, repo("resound.hcl", "env \"e\" {\n"+numbered(40, `idc "i%d" {}`)+"}", "apps/b/app.hcl", "",
+		appA, `file "f" { content = join(format("%20000s", ""), [format("%20000s", idc)]) }`))
+	if len(r.Apps["a"].Bundles) != 0 || len(r.Apps["b"].Bundles) != 40 || !strings.Contains(messages(r), "steps over all its targets") {
+		t.Errorf("got %.600s", messages(r))
+	}
+}
+
+func TestTheWholeRenderIsBounded(t *testing.T) {
+	stated := budget.Whole
+	defer func() { budget.Whole = stated }()
+	app := &fstest.MapFile{Data: []byte(`file "f.json" { values = [for n in range(1000) : idc] }`)}
+	for want, limit := range map[string]budget.Cost{"steps to render": {Steps: 20_000, Bytes: stated.Bytes}, "add up to more": {Steps: stated.Steps, Bytes: 50_000}} {
+		budget.Whole = limit
+		fsys := repo()
+		fsys[appA] = app
+		one := render(t, fsys)
+		fsys["apps/b/app.hcl"] = app
+		two, err := one.Update(t.Context(), fsys, []string{"apps/b/app.hcl"})
+		if err != nil || messages(one) != "" || two.Fleet != nil || !strings.Contains(messages(two), want) || outcome(two) != outcome(render(t, fsys)) {
+			t.Errorf("%v\none app: %stwo: %s", err, messages(one), messages(two))
+		}
+	}
+}
+
+func TestDiagnosticsAreBoundedAndErrorsComeFirst(t *testing.T) {
+	fsys := repo()
+	for i := range 11 {
+		text := "locals {\n" + numbered(150, `l%d = "${1}"`) + "}\n" + numbered(150*min(i, 1)+1, "wrong%d = 1")
+		fsys[fmt.Sprintf("apps/a%d/app.hcl", i)] = &fstest.MapFile{Data: []byte(text)}
+	}
+	r := render(t, fsys)
+	if own := r.Apps["a0"].Diagnostics; len(own) != 101 || len(own.Errors()) != 1 || len(r.AllDiagnostics().Errors()) != 1001 {
+		t.Errorf("got %d of one app, and %d in all", len(own), len(r.AllDiagnostics()))
+	}
+}
+
+// hooked calls a function as it reads the app "a".
+type hooked struct {
+	fstest.MapFS
+	hook func()
+}
+
+func (h hooked) ReadFile(name string) ([]byte, error) {
+	if name == appA {
+		h.hook()
+	}
+	return h.MapFS.ReadFile(name)
+}
+
+func TestARenderCanBeCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if r, err := renderer.Render(ctx, hooked{withValue("[for n in range(1000) : range(100 + length(idc))]"), cancel}); r != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPanicHoldsOneApp(t *testing.T) {
+	r, err := renderer.Render(t.Context(), hooked{repo(appA, "", "apps/b/app.hcl", ""), func() { panic("boom") }})
+	if err != nil || len(r.Apps["a"].Held) != 3 || len(r.Apps["b"].Bundles) != 3 || !strings.Contains(messages(r), "a bug to report: boom") {
+		t.Errorf("got %v\n%s", err, messages(r))
 	}
 }

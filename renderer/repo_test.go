@@ -95,3 +95,19 @@ func content(t *testing.T, r *renderer.Result, target schema.Target) string {
 func withValue(expr string) fstest.MapFS {
 	return repo("apps/a/app.hcl", "file \"f.json\" {\n  values = "+expr+"\n}\n")
 }
+
+// wantError asserts that the files give exactly one error, and that it holds want.
+func wantError(t *testing.T, want string, files ...string) {
+	t.Helper()
+	if got := errorMessages(render(t, repo(files...))); strings.Count(got, "\n") != 1 || !strings.Contains(got, want) {
+		t.Errorf("%.300q gives\n%.1000swant one error with %s", files, got, want)
+	}
+}
+
+// compact returns the first file of the app "a", which is JSON, on one line.
+func compact(t *testing.T, r *renderer.Result, target schema.Target) string {
+	t.Helper()
+	return strings.Join(strings.Fields(content(t, r, target)), "")
+}
+
+const appA = "apps/a/app.hcl"

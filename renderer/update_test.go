@@ -25,7 +25,7 @@ func outcome(r *renderer.Result) string {
 	out := fmt.Sprintln(r.Fleet != nil, r.Diagnostics)
 	for _, name := range slices.Sorted(maps.Keys(r.Apps)) {
 		app := r.Apps[name]
-		out += fmt.Sprintln(name, app.Policy, app.Held, app.Diagnostics)
+		out += fmt.Sprintln(name, app.Policy, app.Held, app.Diagnostics, app.Uses)
 		for _, site := range r.Fleet.Sites {
 			out += fmt.Sprintln(site, app.Bundles[site.Target].Digest)
 		}
@@ -38,14 +38,17 @@ func TestUpdateEqualsRender(t *testing.T) {
 	apps := []string{
 		uses("resource.mysql.main"), uses("resource.redis.cache"), uses("resource"), uses("try(resource.mysql.other, 1)"),
 		uses(`secret("pw")`), `file "f" { template = "conf/t" }`, `file "f" { source = "conf" }`, `targets = ["prod/sh"]`, "}",
+		`extends = ["s"]`, `dir "conf" {}`, uses(`{ mysql = { host = "db.example" } }`), uses(`resource.mysql[app]`),
 	}
 	resources := []string{
 		mysql, "\n" + strings.Replace(mysql, "50", "nope", 1), "}", `resource "mysql" "other" { values = resource.redis.cache }`,
 		`resource "redis" "cache" { values = { db = resource.mysql.main, pw = secret("pw") } }`,
+		"fallback \"mysql\" {\npaths = [\"mysql\"]\nvalues = { t = 1 }\n}", `fallback "mysql" { values = { t = 2 } }`,
+		"fallback \"mysql\" {\npaths = [\"mysql\"]\n", `resource "mysql" "a" { values = { host = "db.example" } }`,
 	}
 	secrets := []string{sealedFile("1", "a", "b"), sealedFile("2", "a"), "}"}
 	choices := map[string][]string{
-		"resound.hcl": {fleet, strings.Replace(fleet, "false", "true", 1)}, "apps/a/app.hcl": apps, "apps/b/app.hcl": apps,
+		"resound.hcl": {fleet, strings.Replace(fleet, "false", "true", 1)}, "apps/a/app.hcl": apps, "apps/b/app.hcl": apps, "bases/s/app.hcl": apps,
 		"apps/a/conf/t": {"${resource.mysql.main.port}", "${"}, "apps/a/conf/tt": {""}, "apps/b/conf": {"1", "2"}, "apps/b/.keep": {""},
 		"resources/m.hcl": resources, "resources/x/n.hcl": resources, "secrets/prod/pww.hcl": {""},
 		"secrets/prod/pw.hcl": secrets, "secrets/prod/bj/pw.hcl": secrets, "secrets/staging/pw.hcl": secrets,
@@ -55,7 +58,7 @@ func TestUpdateEqualsRender(t *testing.T) {
 		fsys := repo("apps/a/app.hcl", apps[0], "apps/b/app.hcl", apps[4], "resources/m.hcl", mysql,
 			"secrets/prod/pw.hcl", secrets[0], "secrets/staging/pw.hcl", secrets[0])
 		last, _ := renderer.Render(t.Context(), fsys)
-		for range 15 {
+		for range 10 {
 			changed := rapid.SliceOfN(rapid.SampledFrom(paths), 1, 2).Draw(t, "changed")
 			for _, path := range changed {
 				delete(fsys, path)

@@ -15,5 +15,20 @@ env "prod" {
 }
 
 rollout "default" {
+  order   = ["staging", "prod"]
+  steps   = [1, "100%"]
+  bake    = "1s" # short for the demo; give real services minutes
   timeout = "5m"
+}
+
+# A cluster keeps its quorum while one member restarts.
+rollout "one-by-one" {
+  order      = ["staging", "prod/sh", "prod/bj"]
+  batch      = 1
+  on_failure = "halt"
+}
+
+# For a switch that has to move now.
+rollout "at-once" {
+  timeout = "1m"
 }

@@ -29,9 +29,9 @@ type rendering struct {
 	keys *sealed.Keyring
 }
 
-type renderReport struct {
+type filesReport struct {
 	OK bool `json:"ok"`
-	// Files are relative to --out.
+	// Files are relative to the folder that was written.
 	Files       []string             `json:"files"`
 	Diagnostics renderer.Diagnostics `json:"diagnostics"`
 }
@@ -63,13 +63,8 @@ func (r *rendering) prepare() (err error) {
 	if r.out == "" {
 		return cli.Usagef("--out is empty; name a folder")
 	}
-	r.host.Vars = map[string]string{}
-	for _, pair := range r.vars {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok || key == "" {
-			return cli.Usagef("--var takes KEY=VALUE, not %q", pair)
-		}
-		r.host.Vars[key] = value
+	if r.host.Vars, err = cli.ParseVars(r.vars); err != nil {
+		return err
 	}
 	r.keys, err = sealed.LoadIdentities(r.identities)
 	return err
@@ -83,7 +78,7 @@ func (r *rendering) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	out := renderReport{Files: []string{}, Diagnostics: result.AllDiagnostics()}
+	out := filesReport{Files: []string{}, Diagnostics: result.AllDiagnostics()}
 	if result.Fleet != nil {
 		bundles, err := r.choose(result)
 		if err != nil {

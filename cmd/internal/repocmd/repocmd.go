@@ -13,9 +13,12 @@ import (
 	"github.com/resound/resound/renderer"
 )
 
-// Commands returns init, check, render and secret.
+// Commands returns them, for the root command.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{initCommand(), checkCommand(), renderCommand(), secretCommand()}
+	return []*cobra.Command{
+		initCommand(), fmtCommand(), checkCommand(), renderCommand(), secretCommand(), importCommand(),
+		explainCommand(), usesCommand(), graphCommand(), ldflagsCommand(),
+	}
 }
 
 func repository() fs.FS { return os.DirFS(".") }

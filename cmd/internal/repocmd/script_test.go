@@ -31,6 +31,19 @@ func TestScripts(t *testing.T) {
 				key := regexp.MustCompile(`age1\w+`).FindString(ts.ReadFile(args[0]))
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(strings.ReplaceAll(ts.ReadFile(args[1]), args[2], key)), 0o644))
 			},
+			// crlf FILE saves it as Notepad would.
+			"crlf": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte("\ufeff"+strings.ReplaceAll(ts.ReadFile(args[0]), "\n", "\r\n")), 0o644))
+			},
+			// seal DIR gives each secret in its secrets.txt the content of the file "password".
+			"seal": func(ts *testscript.TestScript, _ bool, args []string) {
+				for line := range strings.Lines(ts.ReadFile(args[0] + "/secrets.txt")) {
+					for _, env := range []string{"staging", "prod"} {
+						words := strings.Fields(line)
+						ts.Check(ts.Exec("sh", "-c", `resound -C "$0" secret set "$1" --allow "$2" --env "$3" <password`, args[0], words[0], words[1], env))
+					}
+				}
+			},
 			// mode FILE MODE asserts permissions, as ls shows them.
 			"mode": func(ts *testscript.TestScript, _ bool, args []string) {
 				info, err := os.Stat(ts.MkAbs(args[0]))

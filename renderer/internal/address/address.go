@@ -61,3 +61,11 @@ func IsRemote(host string) bool {
 	named := strings.ContainsFunc(host, func(r rune) bool { return r >= 'a' && r <= 'z' || r == '[' })
 	return (named || ipv4.MatchString(host)) && !slices.Contains(local, host)
 }
+
+// Parse reads what String writes.
+func Parse(text string) Address {
+	if i := strings.LastIndex(text, ":"); i > strings.LastIndex(text, "]") {
+		return Address{Host: text[:i], Port: text[i+1:]}
+	}
+	return Address{Host: text}
+}

@@ -77,7 +77,6 @@ func (m *Meter) Spend(steps int) bool {
 // Keep counts output.
 func (m *Meter) Keep(bytes int) {
 	m.cost.Bytes += bytes
-	m.cost.Steps += bytes / BytesPerStep
 	m.Settle()
 }
 

@@ -37,9 +37,9 @@ func (c call) cost() float64 {
 	case "parseint":
 		return size(0) * size(0) / syntax.MaxDigits
 	case "distinct":
-		return float64(len(c.args[0].Items)) * weigh(c.args[0]) / bytesPerStep / 8
+		return float64(len(c.args[0].Items)) * Weigh(c.args[0]) / bytesPerStep / 8
 	case "join":
-		return size(0) * weigh(listValue(c.args[1:], c.at)) / bytesPerStep / 8
+		return size(0) * Weigh(listValue(c.args[1:], c.at)) / bytesPerStep / 8
 	case "format", "formatlist":
 		return formatBytes(text(0), c.args[1:], c.name == "formatlist") / bytesPerStep
 	}
@@ -54,9 +54,9 @@ func formatBytes(spec string, args []*Value, perItem bool) float64 {
 	turns, each := 1, 0.0
 	for _, arg := range args {
 		if n := len(arg.Items); perItem && n > 0 {
-			turns, each = max(turns, n), max(each, weigh(arg)/float64(n))
+			turns, each = max(turns, n), max(each, Weigh(arg)/float64(n))
 		} else {
-			each = max(each, weigh(arg))
+			each = max(each, Weigh(arg))
 		}
 	}
 	total := float64(len(spec))
@@ -79,14 +79,14 @@ func holdsHugeExponent(values []*Value) bool {
 	return false
 }
 
-// weigh is roughly the length of v written out.
-func weigh(v *Value) float64 {
+// Weigh is roughly the length of v written out.
+func Weigh(v *Value) float64 {
 	n := float64(8 + len(v.Scalar) + v.Text.Size())
 	for _, item := range v.Items {
-		n += weigh(item)
+		n += Weigh(item)
 	}
 	for _, f := range v.Fields {
-		n += float64(len(f.Key)) + weigh(f.Value)
+		n += float64(len(f.Key)) + Weigh(f.Value)
 	}
 	return n
 }

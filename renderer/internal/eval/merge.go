@@ -64,7 +64,7 @@ func (s *Scope) Fill(v, defaults *Value) *Value {
 	o := object{fields: slices.Clone(v.Fields)}
 	for _, f := range defaults.Fields {
 		if i := o.find(f.Key); i < 0 {
-			o.add(f.Key, f.Value)
+			o.add(f.Key, s.Merge(nil, f.Value)) // which pays for its size
 		} else {
 			o.fields[i].Value = s.Fill(o.fields[i].Value, f.Value)
 		}

@@ -2,8 +2,6 @@ package eval
 
 import (
 	"slices"
-
-	"github.com/resound/resound/schema/format"
 )
 
 // An Owner is the kind of thing that a layer belongs to.
@@ -39,8 +37,8 @@ type Layer struct {
 type Trace struct {
 	placed   map[*Value]placement
 	replaced map[*Value]*Value
-	// inputs are what the expression at a place computed its value from.
-	inputs map[format.Pos][]*Value
+	// inputs are what each value was computed from.
+	inputs map[*Value][]*Value
 	// operands are the results of the expressions inside those in progress.
 	operands []*Value
 }
@@ -52,7 +50,7 @@ type placement struct {
 
 // NewTrace returns a trace for the scopes of one target.
 func NewTrace() *Trace {
-	return &Trace{placed: map[*Value]placement{}, replaced: map[*Value]*Value{}, inputs: map[format.Pos][]*Value{}}
+	return &Trace{placed: map[*Value]placement{}, replaced: map[*Value]*Value{}, inputs: map[*Value][]*Value{}}
 }
 
 // Place returns v as the given layer sets it. A layer with no origin leaves no mark.
@@ -78,16 +76,29 @@ func (s *Scope) Place(v *Value, layer Layer) *Value {
 func (t *Trace) run(n *node, s *Scope) *Value {
 	outer := len(t.operands)
 	v := n.run(s)
-	if v.Pos == n.at {
-		t.note(v, t.operands[outer:]...)
+	if v.Pos == n.at && len(t.operands) > outer {
+		t.derive(s, v, slices.Clip(slices.Clone(t.operands[outer:])))
 	}
 	t.operands = append(t.operands[:outer], v)
 	return v
 }
 
-func (t *Trace) note(v *Value, inputs ...*Value) {
+// derive marks v, and the members that were made along with it.
+func (t *Trace) derive(s *Scope, v *Value, inputs []*Value) {
+	if t.inputs[v] != nil || !s.Spend(1+len(v.Items)+len(v.Fields), v.Pos) {
+		return
+	}
+	t.inputs[v] = inputs
+	for _, member := range members(v) {
+		if member.Pos == v.Pos {
+			t.derive(s, member, inputs)
+		}
+	}
+}
+
+func (t *Trace) note(v *Value, input *Value) {
 	if t != nil {
-		t.inputs[v.Pos] = append(t.inputs[v.Pos], inputs...)
+		t.inputs[v] = append(t.inputs[v], input)
 	}
 }
 
@@ -128,31 +139,25 @@ func (t *Trace) Replaced(v *Value) []*Value {
 	return losers
 }
 
-// Inputs returns the values that v was computed from, at any remove.
-func (s *Scope) Inputs(v *Value) []*Value {
-	var found []*Value
-	seen, asked := map[*Value]bool{v: true}, map[format.Pos]bool{}
+// Inputs returns up to most of the values that v was computed from, the nearest first.
+func (s *Scope) Inputs(v *Value, most int) []*Value {
+	found, seen := []*Value{v}, map[*Value]bool{v: true}
 	add := func(values ...*Value) {
-		s.Spend(len(values), v.Pos)
-		for _, in := range values {
-			if !seen[in] {
+		for _, in := range values[:min(len(values), most)] {
+			if s.Spend(1, v.Pos) && !seen[in] && len(found) <= most {
 				seen[in] = true
 				found = append(found, in)
 			}
 		}
 	}
-	asked[v.Pos] = true
-	add(s.Trace.inputs[v.Pos]...)
-	for i := 0; i < len(found) && !s.spent; i++ {
-		in := found[i]
-		add(in.Items...)
-		for _, f := range in.Fields {
+	for i := 0; i < len(found) && len(found) <= most && !s.spent; i++ {
+		add(found[i].Items...)
+		for _, f := range found[i].Fields[:min(len(found[i].Fields), most)] {
 			add(f.Value)
 		}
-		if !asked[in.Pos] {
-			asked[in.Pos] = true
-			add(s.Trace.inputs[in.Pos]...)
+		for in := found[i]; in != nil; in = s.Trace.placed[in].from {
+			add(s.Trace.inputs[in]...)
 		}
 	}
-	return found
+	return found[1:]
 }

@@ -96,6 +96,8 @@ type appRun struct {
 
 	inputs   map[input]*eval.Expr
 	listings map[word]listing
+	schemas  map[word]compiledSchema
+	parsed   map[textID]error
 }
 
 func (p *Pass) start(name string, steps int) *appRun {

@@ -165,7 +165,7 @@ func (c *Catalogue) evaluate(id resourceID, t schema.Target) *outcome {
 	s.Report(res.mistakes)
 	value := cmp.Or(res.layers.values(s), &eval.Value{Kind: format.Object, Pos: res.at})
 	if s.Is(value, format.Object, "the values of "+title, value.Pos) && !isFallback {
-		value = c.fill(s, value, id.kind)
+		value = s.Place(c.fill(s, value, id.kind), res.layers[0].id)
 		o.addresses = addressesOf(s, value)
 	}
 	c.evaluating = c.evaluating[:len(c.evaluating)-1]

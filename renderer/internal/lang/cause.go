@@ -9,8 +9,10 @@ import (
 
 var owners = []eval.Owner{eval.OwnerApp, eval.OwnerBase, eval.OwnerResource, eval.OwnerFallback}
 
+func rank(o eval.Origin) int { return slices.Index(owners, o.Kind) }
+
 func compareOrigins(a, b eval.Origin) int {
-	return cmp.Or(cmp.Compare(slices.Index(owners, a.Kind), slices.Index(owners, b.Kind)), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
 // Causes returns the origins that the values which differ come from: the app
@@ -39,16 +41,20 @@ func Causes(before, after []Setting) []eval.Origin {
 }
 
 func causesOf(was, now Setting) []eval.Origin {
-	if was.Layer.Origin != now.Layer.Origin {
-		// The upper one began or ceased to override the other.
-		return []eval.Origin{slices.MinFunc([]eval.Origin{now.Layer.Origin, was.Layer.Origin}, func(a, b eval.Origin) int {
-			return cmp.Compare(slices.Index(owners, a.Kind), slices.Index(owners, b.Kind))
-		})}
+	switch old, writer := was.Layer.Origin, now.Layer.Origin; {
+	case rank(old) < rank(writer):
+		return []eval.Origin{old} // it ceased to override
+	case old != writer:
+		return []eval.Origin{writer}
 	}
 	var causes []eval.Origin
-	for origin, values := range now.inputs {
-		if old, ok := was.inputs[origin]; ok && old != values {
-			causes = append(causes, origin)
+	for _, inputs := range []map[eval.Origin]string{was.inputs, now.inputs} {
+		for origin := range inputs {
+			old, values := was.inputs[origin], now.inputs[origin]
+			// An input that came or went is the writer's doing, unless it stands above the writer.
+			if old != values && (old != "" && values != "" || rank(origin) < rank(now.Layer.Origin)) {
+				causes = append(causes, origin)
+			}
 		}
 	}
 	if causes == nil {

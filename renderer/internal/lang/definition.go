@@ -191,7 +191,7 @@ func (a *appRun) loadBase(name word) *document {
 }
 
 func (a *appRun) parse(dir string, raw []byte, origin eval.Origin) *document {
-	d := parse(a.reader, dir+"/"+appFile, raw, &a.report, &a.notes)
+	d := parseHCL(a.reader, dir+"/"+appFile, raw, &a.report, &a.notes)
 	if d != nil {
 		d.origin, d.folders = origin, []string{dir}
 	}

@@ -27,8 +27,8 @@ type document struct {
 	folders []string
 }
 
-// parse returns nil for a file that is not HCL.
-func parse(r *tree.Reader, name string, raw []byte, report *diag.List, notes *eval.Notes) *document {
+// parseHCL returns nil for a file that is not HCL.
+func parseHCL(r *tree.Reader, name string, raw []byte, report *diag.List, notes *eval.Notes) *document {
 	if !affordParsing(r, name, raw, report) {
 		return nil
 	}

@@ -33,6 +33,22 @@ type Setting struct {
 	inputs map[eval.Origin]string
 }
 
+// Under reports whether s is at or below a key path, with or without FILE: or
+// BLOCK: before it, or is in the file or block of that name.
+func (s Setting) Under(key string) bool {
+	place := cmp.Or(s.File, s.Block)
+	// People leave out the brackets around a key with dots.
+	loose := strings.TrimPrefix(strings.NewReplacer(`["`, ".", `"]`, "").Replace(s.Key), ".")
+	for _, path := range []string{s.Key, loose} {
+		for _, full := range []string{path, place + ":" + path, place + "." + path} {
+			if rest, ok := strings.CutPrefix(full, key); ok && (rest == "" || strings.ContainsAny(rest[:1], ".[")) && (full == path || len(key) >= len(place)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Written is a value, and the layer and the place that give it.
 type Written struct {
 	// Value is JSON, or the content of a file given as text. A secret shows as
@@ -57,10 +73,7 @@ func (a *appRun) record(s *eval.Scope, block, file, key string, v *eval.Value) {
 }
 
 func (b blockRun) record(key string, v *eval.Value) {
-	// A schema says nothing of what hosts get.
-	if key != "schema" {
-		b.app.record(b.Scope, b.kind, b.name.text, key, v)
-	}
+	b.app.record(b.Scope, b.kind, b.name.text, key, v)
 }
 
 // Explain renders an app again, with a trace. It has no settings in a target
@@ -131,8 +144,10 @@ func (e *explainer) walk(key string, v *eval.Value, replaced []*eval.Value) {
 
 func (e *explainer) add(key string, v *eval.Value, replaced []*eval.Value) {
 	s := Setting{Block: e.part.block, File: e.part.file, Key: key, Written: e.written(v), inputs: map[eval.Origin]string{}}
+	// Each item that a function returns is computed from all of its arguments.
+	mostInputs := 200
 	if key == "" && v.Kind == format.String {
-		s.Value = e.text(v)
+		s.Value, mostInputs = e.text(v), 100_000
 	}
 	for _, lower := range replaced {
 		s.Overrides = append(s.Overrides, e.written(lower))
@@ -147,7 +162,7 @@ func (e *explainer) add(key string, v *eval.Value, replaced []*eval.Value) {
 	}
 	through(v)
 	inputs := map[eval.Origin][]string{}
-	for _, in := range e.Inputs(v) {
+	for _, in := range e.Inputs(v, mostInputs) {
 		if writer := through(in); writer != (eval.Origin{}) && len(in.Items)+len(in.Fields) == 0 {
 			inputs[writer] = append(inputs[writer], e.show(in))
 		}

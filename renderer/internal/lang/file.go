@@ -61,7 +61,13 @@ func (set *fileSet) add(b blockRun, f schema.File) bool {
 		set.paths[f.Path] = f.Name
 	}
 	set.files = append(set.files, f)
-	return b.Spend(1+f.Content.Size()/budget.BytesPerStep/8, b.name.at)
+	return b.afford(f.Content.Size()/budget.BytesPerStep, b.name.at)
+}
+
+// afford counts work on whole files, which only the app's meter bounds.
+func (b blockRun) afford(steps int, at format.Pos) bool {
+	b.Meter.Spend(steps)
+	return b.Spend(1, at)
 }
 
 // files leaves out a file that no layer gives content in the scope's target.
@@ -129,11 +135,32 @@ func (b blockRun) encode(v *eval.Value, f format.Format) format.Text {
 	}
 	b.record("", v)
 	if b.Mistaken() && eval.HoldsFailed(v) {
-		return nil
+		return deferredIn(v)
 	}
 	b.checkSchema(v)
+	return b.write(v, f)
+}
+
+// deferredIn lets the secrets be checked in values that cannot be written.
+func deferredIn(v *eval.Value) format.Text {
+	const mostPieces = 8 // one long text may stand at any number of keys
+	var text format.Text
+	if len(v.Text) <= mostPieces && v.Text.HasSecret() {
+		text = slices.Clone(v.Text)
+	}
+	for _, item := range v.Items {
+		text = append(text, deferredIn(item)...)
+	}
+	for _, f := range v.Fields {
+		text = append(text, deferredIn(f.Value)...)
+	}
+	return text
+}
+
+func (b blockRun) write(v *eval.Value, f format.Format) format.Text {
 	text, err := f.Encode(v, schema.MaxFileBytes)
 	if refusal, ok := errors.AsType[*format.Error](err); ok {
+		b.afford(int(min(eval.Weigh(v), schema.MaxFileBytes))/budget.BytesPerStep, b.name.at)
 		at := refusal.Pos
 		if refusal.Key == "" {
 			at = b.name.at

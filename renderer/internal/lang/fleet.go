@@ -65,7 +65,7 @@ func loadFleet(r *tree.Reader) (*Fleet, diag.List) {
 		report.Errorf(format.Pos{File: FleetFile}, "this %v", err)
 		return nil, report
 	}
-	d := parse(r, FleetFile, raw, &report, &eval.Notes{})
+	d := parseHCL(r, FleetFile, raw, &report, &eval.Notes{})
 	if d == nil {
 		return nil, diag.Merge(report)
 	}

@@ -56,11 +56,15 @@ func (a *appRun) input(l *layer, in input) *eval.Expr {
 	})
 }
 
+func staysInside(name string) bool {
+	const longest = 1024
+	return fs.ValidPath(name) && name != "." && len(name) <= longest && !strings.ContainsFunc(name, unicode.IsControl) && !strings.Contains(name, `\`)
+}
+
 // inside returns the clean form of a path that stays inside a folder.
 func inside(folder string, w word, report *diag.List) (string, bool) {
-	const longest = 1024
 	name := path.Clean(w.text)
-	if !fs.ValidPath(name) || name == "." || len(name) > longest || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, `\`) {
+	if !staysInside(name) {
 		report.Errorf(w.at, `%q is not inside %s; an app reads only its own folder and those of its bases, by a relative path with "/"`, w.text, folder)
 		return "", false
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
@@ -31,6 +32,7 @@ func (a *appRun) process(s *eval.Scope, bundle *schema.Bundle) {
 	if b, ok := a.block(s, "remote"); ok {
 		if v := b.values(format.Object); v != nil {
 			bundle.Remote = b.encode(v, format.JSON)
+			b.afford(bundle.Remote.Size()/budget.BytesPerStep, b.name.at)
 		}
 	}
 }
@@ -48,6 +50,10 @@ func (b blockRun) envVars() []schema.Variable {
 		}
 		vars = append(vars, schema.Variable{Name: f.Key, Value: b.processWord(f.Value, "the variable "+strconv.Quote(f.Key), len(f.Key)+1)})
 	}
+	// Hosts also keep them in a dotenv file, which cannot hold just anything.
+	if !b.Mistaken() {
+		b.write(v, format.Dotenv)
+	}
 	return vars
 }
 
@@ -56,7 +62,7 @@ func (b blockRun) args() []format.Text {
 	if v == nil {
 		return nil
 	}
-	b.record("", v)
+	b.record("args", v)
 	var args []format.Text
 	for i, item := range v.Items {
 		args = append(args, b.processWord(item, "args["+strconv.Itoa(i)+"]", 0))

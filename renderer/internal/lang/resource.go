@@ -60,7 +60,7 @@ func (f *Fleet) loadResourceFile(r *tree.Reader, name string) *resourceFile {
 		return file
 	}
 	var notes eval.Notes
-	d := parse(r, name, raw, &file.unread, &notes)
+	d := parseHCL(r, name, raw, &file.unread, &notes)
 	if d == nil {
 		file.resources = lostFallbacks(raw, file.unread)
 		return file

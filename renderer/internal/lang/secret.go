@@ -75,7 +75,7 @@ func LoadSecret(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
 	}
 	// The parser's own words could quote a value that was saved here unsealed.
 	var syntaxErrors diag.List
-	d := parse(r, top.File, raw, &syntaxErrors, &eval.Notes{})
+	d := parseHCL(r, top.File, raw, &syntaxErrors, &eval.Notes{})
 	if d == nil {
 		top.Line = max(1, syntaxErrors[0].Line)
 		report.Errorf(top, "this is not a sealed secret; %s", resealFix)

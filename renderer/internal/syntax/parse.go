@@ -57,9 +57,11 @@ func ParseTemplate(name string, raw []byte, report *diag.List) (hclsyntax.Expres
 	return expr, src
 }
 
+var bom = []byte("\ufeff")
+
 // clean returns a copy.
 func clean(raw []byte) []byte {
-	return bytes.ReplaceAll(bytes.TrimPrefix(raw, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(bytes.TrimPrefix(raw, bom), []byte("\r\n"), []byte("\n"))
 }
 
 func admit(name string, src []byte, lex lexer, report *diag.List) bool {

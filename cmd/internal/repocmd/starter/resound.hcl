@@ -14,3 +14,11 @@ env "prod" {
   # recipients = ["ops"]
   idc "main" { proxies = ["proxy.prod.example:7400"] }
 }
+
+# Staging goes first. Within each target a change reaches one host, then a
+# quarter of them, then all. If a host refuses it, the others go back.
+rollout "default" {
+  order = ["staging", "prod"]
+  steps = [1, "25%", "100%"]
+  bake  = "5s" # healthy for this long before the next step; raise it to minutes before you deploy
+}

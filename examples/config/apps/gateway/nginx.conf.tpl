@@ -14,7 +14,9 @@ http {
   }
 
   server {
-    listen 80;
+    listen 443 ssl;
+    ssl_certificate     /etc/ssl/certs/shop.pem;
+    ssl_certificate_key tls.key;
     add_header X-Served-From ${env}-${idc};
 
     location /orders/ {

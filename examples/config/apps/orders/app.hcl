@@ -1,21 +1,15 @@
+extends = ["spring"]
+
+locals { port = resource.service.orders.port }
+
 file "application.yaml" {
   values = {
-    server = {
-      port     = resource.service.orders.port
-      instance = host.name
-    }
     database = resource.mysql.orders
+    sessions = resource.redis.sessions
     pool = {
       max_connections = 50
     }
-    logging = { level = "debug" }
-    tags    = [env, idc]
   }
 
-  when "prod" {
-    values = {
-      logging = { level = "info" }
-      tags    = append(["paged"])
-    }
-  }
+  when "prod" { values = { tags = append(["paged"]) } }
 }

@@ -1,0 +1,98 @@
+package repocmd
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+)
+
+type explainReport struct {
+	App      string             `json:"app"`
+	Target   schema.Target      `json:"target"`
+	Settings []renderer.Setting `json:"settings"`
+}
+
+func explainCommand() *cobra.Command {
+	var target string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain APP [KEY] --target TARGET",
+		Short: "Show a key's value, and the file and line that won",
+		Long: "Show the values at and under KEY, where each was set, and what it overrides. KEY is a path\n" +
+			"such as db.hosts[0], a file's name, a block such as env_vars, or FILE:PATH. Without one,\nit shows all of the app.",
+		Example: "  resound explain orders pool.max_connections --target prod/bj\n  resound explain orders application.yaml:server --target prod/bj --json",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return explain(cmd, args[0], strings.Join(args[1:], ""), target, asJSON)
+		},
+	}
+	cmd.Flags().StringVar(&target, "target", "", "the `TARGET` to explain, such as prod/bj")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	cli.Require(cmd, "target")
+	return cmd
+}
+
+func explain(cmd *cobra.Command, name, key, target string, asJSON bool) error {
+	result, err := renderAll(cmd)
+	if err != nil {
+		return err
+	}
+	_, t, err := shipping(cmd, result, name, target)
+	if err != nil {
+		return err
+	}
+	all, diagnostics, err := result.Explain(cmd.Context(), repository(), name, t)
+	if err := cmp.Or(err, report(cmd, diagnostics)); err != nil {
+		return err
+	}
+	out := explainReport{name, t, []renderer.Setting{}}
+	var known []string
+	for _, s := range all {
+		known = append(known, cmp.Or(s.Key, s.File))
+		if key == "" || s.Under(key) {
+			out.Settings = append(out.Settings, s)
+		}
+	}
+	if key != "" && len(out.Settings) == 0 {
+		return fmt.Errorf("app %q has no key %q in %s; %s", name, key, t, renderer.Suggest(key, known))
+	}
+	if asJSON {
+		return cli.PrintJSON(cmd, out)
+	}
+	for _, s := range out.Settings {
+		for _, line := range describe(s) {
+			fmt.Fprintln(cmd.OutOrStdout(), cli.OneLine(line))
+		}
+	}
+	return nil
+}
+
+func describe(s renderer.Setting) []string {
+	title := strings.TrimSuffix(cmp.Or(s.File, s.Block)+": "+s.Key, ": ") + " = " + s.Value
+	if s.Key == "" && strings.Contains(s.Value, "\n") {
+		title = fmt.Sprintf("%s: %s of text", cmp.Or(s.File, s.Block), count(len(slices.Collect(strings.Lines(s.Value))), "line"))
+	}
+	lines := []string{title, "  set at    " + place(s.Written)}
+	for _, origin := range s.Through {
+		lines = append(lines, "  through   "+origin.String())
+	}
+	for _, lower := range s.Overrides {
+		lines = append(lines, fmt.Sprintf("  overrides %.80s at %s", lower.Value, place(lower)))
+	}
+	return lines
+}
+
+func place(w renderer.Written) string {
+	layer := w.Layer.Origin.String()
+	if w.Layer.When != "" {
+		layer += fmt.Sprintf(", when %q", w.Layer.When)
+	}
+	return fmt.Sprintf("%s:%d (%s)", w.Source, w.Line, layer)
+}

@@ -1,0 +1,65 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/resound/resound/schema"
+)
+
+// A Fleet is how the IDCs stand, which git cannot tell. Both methods return
+// false for a target that is out of reach.
+type Fleet interface {
+	// Head is the zero value before an app's first release.
+	Head(Place) (schema.Head, bool)
+	Hosts(Place) ([]string, bool)
+}
+
+// Observe adds the hosts that each release reaches, and its Obstacles.
+func (r *Report) Observe(fleet Fleet, baseSettled bool) {
+	for i := range r.Releases {
+		if release := &r.Releases[i]; release.Effect != Build {
+			release.hosts, release.counted = fleet.Hosts(release.Place)
+		}
+	}
+	r.Notices = append(Obstacles(r.Releases, fleet, baseSettled), r.Notices...)
+}
+
+// Obstacles are the reasons why releases will not ship, or will ship more than
+// their diff. Until the base has settled, a head that lags it is only on its way.
+func Obstacles(releases []Release, fleet Fleet, baseSettled bool) []Notice {
+	var b board
+	for _, r := range releases {
+		if r.from == r.to {
+			continue
+		}
+		head, reachable := fleet.Head(r.Place)
+		refused := func(d schema.Digest) bool {
+			return slices.ContainsFunc(head.Refusals, func(x schema.Refusal) bool { return x.Digest == d })
+		}
+		switch top := head.Top(); {
+		case !reachable:
+			b.add(Held, "No proxy answers, so hosts are not counted and pins are not known", r.Place)
+		case head.Pin != nil && head.Stable.Version == r.version:
+			b.add(Held, "Pinned by "+note(head.Pin)+" to what this renders, so merging ends the pin", r.Place)
+		case head.Pin != nil:
+			b.add(Held, "Will not ship until "+sayf("%s", "resound unpin")+", being pinned by "+note(head.Pin), r.Place)
+		case head.Paused != nil:
+			b.add(Held, "Will not ship until "+sayf("%s", "resound resume")+", being paused by "+note(head.Paused), r.Place)
+		case refused(r.to):
+			b.add(Held, sayf("Will not ship until %s, as hosts have refused this very config", "resound retry"), r.Place)
+		case top.Digest == "" || top.Digest == r.from || !baseSettled && !refused(r.from):
+		case top.Digest == r.to:
+			b.add(Held, "Hosts have this config already, as the base never shipped", r.Place)
+		default:
+			b.add(Held, sayf("Ships more than the diff shows, as hosts are still on %s and not on the base", top.Commit.Short()), r.Place)
+		}
+	}
+	return b.notices
+}
+
+func note(n *schema.Note) Phrase {
+	if n.Why == "" {
+		return sayf("%s", n.Who)
+	}
+	return sayf("%s (%s)", n.Who, n.Why)
+}

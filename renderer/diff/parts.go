@@ -1,0 +1,162 @@
+package diff
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/format"
+)
+
+const fileBlock, remoteBlock, buildBlock, hooksBlock = "file", "remote", "build", "hooks"
+
+var blockOrder = map[string]int{fileBlock: 0, "env_vars": 1, "args": 2, remoteBlock: 3, buildBlock: 4, hooksBlock: 5}
+
+// A partID names one text of an app: a file, or what another block gives.
+type partID struct{ block, file string }
+
+func (a partID) compare(b partID) int {
+	return cmp.Or(cmp.Compare(blockOrder[a.block], blockOrder[b.block]), cmp.Compare(a.file, b.file))
+}
+
+// A part is the zero value where an app lacks it.
+type part struct {
+	text    string
+	present bool
+}
+
+// An opened bundle has its parts as a reviewer reads them.
+type opened struct {
+	schema.Bundle
+	parts map[partID]part
+}
+
+func open(app *renderer.App, t schema.Target) (o opened, err error) {
+	packed, ok := app.Bundles[t]
+	if !ok {
+		return o, nil
+	}
+	if o.Bundle, err = schema.Unpack(packed.Bytes, packed.Digest); err != nil {
+		return o, err
+	}
+	o.parts = map[partID]part{}
+	for _, f := range o.Files {
+		o.parts[partID{fileBlock, f.Name}] = part{fileText(f.Content), true}
+	}
+	block := func(name string, lines ...string) {
+		if text := strings.Join(lines, "\n"); text != "" {
+			o.parts[partID{block: name}] = part{strings.TrimSuffix(text, "\n") + "\n", true}
+		}
+	}
+	var variables, args []string
+	for _, v := range o.EnvVars {
+		variables = append(variables, printable(v.Name+"="+masked(v.Value)))
+	}
+	for _, arg := range o.Args {
+		args = append(args, printable(cmp.Or(masked(arg), `""`)))
+	}
+	block("env_vars", variables...)
+	block("args", args...)
+	block(remoteBlock, masked(o.Remote))
+	block(buildBlock, strings.ReplaceAll(app.LDFlags[t], " -X ", "\n-X "))
+	block(hooksBlock, hookLines(o.Bundle)...)
+	return o, nil
+}
+
+// masked leaves out a secret's version, since a notice tells of a new one better.
+func masked(t format.Text) string {
+	text, err := t.Mask(func(p format.Piece) (string, bool) {
+		if p.Secret != "" {
+			return "<sealed " + p.Secret + ">", true
+		}
+		return "<host." + p.Host + ">", true
+	}).Join(nil)
+	if err != nil {
+		return "<" + err.Error() + ">"
+	}
+	return string(text)
+}
+
+func fileText(content format.Text) string {
+	text := masked(content)
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text
+	}
+	return fmt.Sprintf("<binary, %d bytes, SHA-256 %.8x>\n", len(text), sha256.Sum256([]byte(text)))
+}
+
+// hookLines shows all of a bundle that no other part does. It goes by the
+// encoding, so that a field that bundles gain cannot change unseen.
+func hookLines(b schema.Bundle) (lines []string) {
+	b.Files, b.Secrets, b.EnvVars, b.Args, b.Remote = nil, nil, nil, nil, nil
+	var walk func(prefix string, object map[string]json.RawMessage)
+	walk = func(prefix string, object map[string]json.RawMessage) {
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			var inner map[string]json.RawMessage
+			var d time.Duration
+			switch raw := object[key]; {
+			case prefix == "" && (key == "app" || key == "target"):
+			case json.Unmarshal(raw, &inner) == nil:
+				walk(prefix+key+".", inner)
+			case (key == "timeout" || key == "jitter") && json.Unmarshal(raw, &d) == nil:
+				lines = append(lines, prefix+key+" = "+duration(d))
+			default:
+				lines = append(lines, prefix+key+" = "+string(raw))
+			}
+		}
+	}
+	var top map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(plainJSON(b)), &top) // a bundle is an object
+	walk("", top)
+	return lines
+}
+
+func plainJSON[T schema.Bundle | []string](v T) string {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // both types always encode
+	return strings.TrimSpace(out.String())
+}
+
+// installed is all that makes a host run its hooks when it changes.
+func (o opened) installed() string {
+	b := schema.Bundle{Files: o.Files, EnvVars: o.EnvVars, Args: o.Args}
+	texts := slices.Clone(o.Args)
+	for _, f := range o.Files {
+		texts = append(texts, f.Content)
+	}
+	for _, v := range o.EnvVars {
+		texts = append(texts, v.Value)
+	}
+	used := map[string]bool{}
+	for p := range slices.Concat(texts...).Deferred() {
+		used[p.Secret] = true
+	}
+	b.Secrets = slices.DeleteFunc(slices.Clone(o.Secrets), func(s schema.Secret) bool { return !used[s.Name] })
+	return string(b.Pack().Version)
+}
+
+func effect(old, next opened) Effect {
+	sameVersions := slices.EqualFunc(old.Secrets, next.Secrets, func(a, b schema.Secret) bool { return a.Version == b.Version })
+	same := old.installed() == next.installed()
+	switch remote := (partID{block: remoteBlock}); {
+	case same && sameVersions && old.parts[remote] == next.parts[remote]:
+		return Confirm
+	case same:
+		return Live
+	case next.Reload == nil:
+		return Write
+	case next.Reload.Strategy == schema.Refresh:
+		return Reload
+	}
+	return Restart
+}

@@ -1,0 +1,132 @@
+// Package diff says what a change to a config repository does to every app in
+// every target. It needs no key, and names secrets without showing anything of them.
+package diff
+
+import (
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+)
+
+// A Report is the comparison of two trees.
+type Report struct {
+	Base Revision `json:"base"`
+	Head Revision `json:"head"`
+	// Merged means that Base was compared with the result of merging Head into it.
+	Merged bool `json:"merged"`
+	// OK is false if there are Errors.
+	OK bool `json:"ok"`
+	// Errors are those in what the change touches, in gated targets. Warnings
+	// are the other diagnostics that the base did not have.
+	Errors   renderer.Diagnostics `json:"errors"`
+	Warnings renderer.Diagnostics `json:"warnings"`
+	// Releases are sorted by app and target.
+	Releases []Release `json:"releases"`
+	// Notices are what a reviewer must not miss, the gravest first.
+	Notices []Notice `json:"notices"`
+	// Changes are sorted by how far they reach.
+	Changes []Change `json:"changes"`
+
+	// targets are those of both sides, sorted.
+	targets []schema.Target
+	// rollouts describes each that a release goes by.
+	rollouts map[string]Phrase
+}
+
+// A Revision names one side. It has no commit if it is a working tree.
+type Revision struct {
+	Name   string        `json:"name,omitempty"`
+	Commit schema.Commit `json:"commit,omitempty"`
+}
+
+// A Place is one app in one target.
+type Place struct {
+	App    string        `json:"app"`
+	Target schema.Target `json:"target"`
+}
+
+// A Release is a place that the change reaches.
+type Release struct {
+	Place
+	Effect Effect `json:"effect"`
+	// Rollout is empty where no step is taken.
+	Rollout string `json:"rollout,omitempty"`
+
+	from, to schema.Digest
+	version  schema.Version
+	// hosts are known if counted is set.
+	hosts   []string
+	counted bool
+}
+
+// An Effect is the most that a release does on a host.
+type Effect string
+
+// The effects, from the most disruptive.
+const (
+	Restart Effect = "restart"
+	Reload  Effect = "reload"
+	Write   Effect = "write"  // of files, for an app without a reload block
+	Live    Effect = "live"   // only remote values change
+	Confirm Effect = "none"   // a reseal, or new hooks
+	Retire  Effect = "retire" // hosts keep their files
+	Build   Effect = "build"  // only build values change
+)
+
+// A Notice is one fact, and the places where it holds. It has none if it is
+// about the repository as a whole.
+type Notice struct {
+	Topic  Topic   `json:"topic"`
+	Text   Phrase  `json:"text"`
+	Places []Place `json:"places,omitempty"`
+}
+
+// A Topic sorts notices.
+type Topic string
+
+// The topics, from the gravest.
+const (
+	Held       Topic = "held"
+	Recipients Topic = "recipients"
+	Access     Topic = "access"
+	Commands   Topic = "commands"
+	Paths      Topic = "paths"
+	Sites      Topic = "sites"
+	Removals   Topic = "removals"
+	Secrets    Topic = "secrets"
+	Rollouts   Topic = "rollouts"
+	Reseals    Topic = "reseals"
+)
+
+var topics = []Topic{Held, Recipients, Access, Commands, Paths, Sites, Removals, Secrets, Rollouts, Reseals}
+
+// A Change is one diff, and all the places that get it.
+type Change struct {
+	// Block is file, env_vars, args, remote, build or hooks.
+	Block string `json:"block"`
+	File  string `json:"file,omitempty"`
+	// Kind is added, removed or changed.
+	Kind   string  `json:"kind"`
+	Places []Place `json:"places"`
+	// Causes are where the values that differ come from. An app's own has no name.
+	Causes []renderer.Origin `json:"causes,omitempty"`
+	// Pattern means that ‹app›, ‹env› and ‹idc› stand for each place's own names.
+	Pattern bool `json:"pattern,omitempty"`
+	// Hunks are left out once a report holds too much text.
+	Hunks []Hunk `json:"hunks"`
+}
+
+// A Hunk is a run of lines that differ. Characters that do not print are escaped.
+type Hunk struct {
+	// Under is the key or section that the lines belong to, if any.
+	Under string `json:"under,omitempty"`
+	// Line is where it starts in the new text; 0 if that differs between places.
+	Line int `json:"line,omitempty"`
+	// Above and Below are the lines around it that all places share.
+	Above   []string `json:"above,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	Added   []string `json:"added,omitempty"`
+	Below   []string `json:"below,omitempty"`
+
+	// joined means that no line is left out between the last hunk and this one.
+	joined bool
+}

@@ -1,0 +1,210 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/schema"
+)
+
+var effects = []Effect{Restart, Reload, Write, Live, Confirm, Retire, Build}
+
+var effectWords = map[Effect]Phrase{
+	Restart: "restart", Reload: "reload", Write: "files only, no reload", Live: "live values, no reload",
+	Confirm: "no reload", Retire: "retired", Build: "next build only",
+}
+
+// Summary is one line that depends on git alone, fit for a commit status.
+func (r *Report) Summary() string {
+	switch {
+	case len(r.Errors) > 1:
+		return count(len(r.Errors), "error") + ": " + r.Errors[0].String()
+	case len(r.Errors) == 1:
+		return r.Errors[0].String()
+	}
+	return r.reach()
+}
+
+func (r *Report) reach() string {
+	switch {
+	case len(r.Releases) > 0:
+		return "Changes " + count(len(appsOf(placesOf(r.Releases))), "app") + " in " + count(len(r.reached()), "target")
+	case len(r.Notices) > 0:
+		return "Changes no app's config"
+	}
+	return "No config changes"
+}
+
+func (r *Report) headline() Phrase {
+	if !r.OK {
+		return Phrase("Does not render: " + count(len(r.Errors), "error"))
+	}
+	line := r.reach()
+	if n, counted := hostsOf(r.Releases, effects...); counted {
+		line += ", on " + count(n, "host")
+		var busy []string
+		for _, e := range []Effect{Restart, Reload} {
+			if n, _ := hostsOf(r.Releases, e); n > 0 {
+				busy = append(busy, number(n)+" will "+string(e))
+			}
+		}
+		if busy != nil {
+			line += ": " + strings.Join(busy, ", ")
+		}
+	}
+	return Phrase(line)
+}
+
+func placesOf(releases []Release) []Place {
+	places := make([]Place, len(releases))
+	for i, r := range releases {
+		places[i] = r.Place
+	}
+	return places
+}
+
+func (r *Report) reached() (names []string) {
+	for _, t := range r.targets {
+		if slices.ContainsFunc(r.Releases, func(x Release) bool { return x.Target == t }) {
+			names = append(names, t.String())
+		}
+	}
+	return names
+}
+
+// hostsOf counts each host once, however many of its apps have one of these effects.
+func hostsOf(releases []Release, with ...Effect) (n int, counted bool) {
+	type host struct {
+		target schema.Target
+		name   string
+	}
+	hosts := map[host]bool{}
+	for _, r := range releases {
+		if slices.Contains(with, r.Effect) {
+			counted = counted || r.counted
+			for _, name := range r.hosts {
+				hosts[host{r.Target, name}] = true
+			}
+		}
+	}
+	return len(hosts), counted
+}
+
+// radius is the table of who is reached, and how. Its first row is the header.
+func (r *Report) radius(names int) [][]Phrase {
+	type manner struct {
+		effect  Effect
+		rollout string
+	}
+	by := map[manner][]Release{}
+	for _, x := range r.Releases {
+		by[manner{x.Effect, x.Rollout}] = append(by[manner{x.Effect, x.Rollout}], x)
+	}
+	rows := [][]Phrase{{"Apps", "Targets", "Effect", "Rollout", "Hosts"}}
+	for _, m := range union(by, nil, func(a, b manner) int {
+		return cmp.Or(slices.Index(effects, a.effect)-slices.Index(effects, b.effect), cmp.Compare(a.rollout, b.rollout))
+	}) {
+		rollout := sayf("%s", m.rollout)
+		if m.rollout == "" {
+			rollout = "first release, all at once"
+		}
+		if m.effect == Retire || m.effect == Build {
+			rollout = "-"
+		}
+		for _, s := range r.scopes(placesOf(by[m])) {
+			hosts := "-"
+			own := slices.DeleteFunc(slices.Clone(by[m]), func(x Release) bool {
+				_, found := slices.BinarySearch(s.apps, x.App)
+				return !found
+			})
+			if n, counted := hostsOf(own, m.effect); counted {
+				hosts = number(n)
+			}
+			rows = append(rows, []Phrase{phrases(s.apps, names), s.targets, effectWords[m.effect], rollout, Phrase(hosts)})
+		}
+	}
+	if _, counted := hostsOf(r.Releases, effects...); !counted {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
+	}
+	return rows
+}
+
+// legend spells out what the table abbreviates.
+func (r *Report) legend() (lines []Phrase) {
+	if reached := r.reached(); len(reached) > shortTargets {
+		lines = append(lines, "Targets: "+phrases(reached, manyNames))
+	}
+	for _, name := range union(r.rollouts, nil, cmp.Compare) {
+		lines = append(lines, sayf("Rollout %s: ", name)+r.rollouts[name])
+	}
+	return lines
+}
+
+func (r *Report) sides() Phrase {
+	if r.Merged {
+		return "Compares " + r.Base.phrase() + " with the result of merging " + r.Head.phrase() + " into it."
+	}
+	return "Compares " + r.Base.phrase() + " with " + r.Head.phrase() + "."
+}
+
+func (v Revision) phrase() Phrase {
+	switch {
+	case v.Commit == "":
+		return "the working tree"
+	case strings.HasPrefix(string(v.Commit), v.Name):
+		return Phrase(v.Commit.Short())
+	}
+	return sayf("%s at ", v.Name) + Phrase(v.Commit.Short())
+}
+
+func (r *Report) sentence(n Notice, names int) Phrase {
+	if n.Places == nil {
+		return n.Text
+	}
+	return n.Text + ": " + r.namePlaces(n.Places, names)
+}
+
+func (c Change) title() Phrase {
+	title := Phrase(c.Block)
+	if c.File != "" {
+		title = sayf("%s", c.File)
+	}
+	if c.Kind != changed {
+		title += Phrase(" (" + c.Kind + ")")
+	}
+	var through []string
+	for _, cause := range c.Causes[:min(len(c.Causes), fewNames)] {
+		if cause.Kind != renderer.FromApp {
+			through = append(through, string(cause.Kind)+" "+string(plainName(cause.Name)))
+		}
+	}
+	switch {
+	case through == nil:
+		return title
+	case len(c.Causes) > fewNames:
+		through = append(through, "others")
+	case len(through) < len(c.Causes):
+		title += ", directly and"
+	}
+	return title + Phrase(" through "+strings.Join(through, ", "))
+}
+
+// plainName quotes a name only if it could be taken for markup.
+func plainName(name string) Phrase {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" && !strings.HasPrefix(name, "www.") {
+		return Phrase(clip(name, maxQuote))
+	}
+	return sayf("%s", name)
+}
+
+func (r *Report) audience(c Change, names int) Phrase {
+	who := r.namePlaces(c.Places, names)
+	if c.Pattern {
+		who += ", each with its own name for what is in ‹›"
+	}
+	return who
+}
