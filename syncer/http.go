@@ -11,7 +11,12 @@ import (
 // Handler serves /webhook, and the pages that statuses link to.
 func (s *Syncer) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/webhook", forge.Webhook(s.cfg.Forge.WebhookSecret, s.fetch.raise))
+	mux.Handle("/webhook", forge.Webhook(s.cfg.Forge.WebhookSecret, s.fetch.raise, func() {
+		if s.bot != nil {
+			s.bot.Hint()
+		}
+	}))
+	mux.HandleFunc("GET /reviews/{commit}", s.serveReview)
 	mux.HandleFunc("GET /commits/{commit}", s.serveCommit)
 	return mux
 }

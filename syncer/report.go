@@ -44,13 +44,20 @@ func (s *Syncer) announce(c schema.Commit, status schema.Status) {
 		s.log.Info("status", "commit", c.Short(), "context", status.Context, "state", status.State, "description", status.Description)
 	}
 	if s.poster != nil {
-		link := ""
-		if s.cfg.PublicURL != "" {
-			link = strings.TrimSuffix(s.cfg.PublicURL, "/") + "/commits/" + string(c)
-		}
-		s.poster.Post(c, status, link)
+		s.poster.Post(c, status, s.link("commits", c))
+	}
+	if s.bot != nil {
+		s.bot.Judged()
 	}
 	if s.cfg.Report != nil {
 		s.cfg.Report(c, status)
 	}
+}
+
+// link leads to the page of this kind about c, and is empty without a public URL.
+func (s *Syncer) link(kind string, c schema.Commit) string {
+	if s.cfg.PublicURL == "" {
+		return ""
+	}
+	return strings.TrimSuffix(s.cfg.PublicURL, "/") + "/" + kind + "/" + string(c)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/bot"
 	"github.com/resound/resound/syncer/internal/forge"
 	"github.com/resound/resound/syncer/internal/gitsource"
 	"github.com/resound/resound/syncer/internal/ledger"
@@ -25,7 +26,7 @@ type Config struct {
 	Git Git
 	// Forge.Repo is empty to post no statuses.
 	Forge Forge
-	// State is the folder for the clone.
+	// State is the folder for the clones and the pages of reviews.
 	State string
 	Poll  time.Duration
 	// TLS is for the proxies; nil for plaintext.
@@ -60,6 +61,11 @@ type Forge struct {
 	// URL is the root of the API; empty for github.com. Repo is OWNER/NAME.
 	URL, Repo string
 	Token     func(context.Context) (string, error)
+	// AppID and AppKey, in PEM, log in as a GitHub App instead of with Token.
+	AppID  int64
+	AppKey []byte
+	// NoReview leaves pull requests alone. So does following HEAD.
+	NoReview bool
 	// CA is an optional file.
 	CA string
 	// WebhookSecret is empty to refuse every webhook.
@@ -74,6 +80,8 @@ type Syncer struct {
 	ledger *ledger.Ledger
 	// poster is nil without a forge.
 	poster *forge.Poster
+	// bot is nil unless pull requests are reviewed.
+	bot *bot.Bot
 
 	// fetch asks the follower to fetch, and judge the reporter to judge.
 	fetch, judge signal
@@ -94,23 +102,39 @@ func New(cfg Config) (*Syncer, error) {
 		fetch: newSignal(), judge: newSignal(),
 		sites: map[schema.Target]*site{}, unread: verdicts{},
 	}
-	if f := cfg.Forge; f.Repo != "" {
-		client, err := forge.New(forge.Config{URL: f.URL, Repo: f.Repo, Token: f.Token, CA: f.CA})
+	if cfg.Forge.Repo != "" {
+		client, err := cfg.logIn()
 		if err != nil {
 			return nil, err
 		}
 		s.poster = forge.NewPoster(client, s.log, func(schema.Commit) { s.judge.raise() })
 	}
-	g := cfg.Git
-	if g.Token == nil && sameHost(g.URL, cmp.Or(cfg.Forge.URL, "https://api.github.com")) {
-		g.Token = cfg.Forge.Token
-	}
 	var err error
-	s.source, err = gitsource.Open(gitsource.Config{
-		URL: g.URL, Branch: g.Branch, Dir: g.Dir, Clone: filepath.Join(cfg.State, "clone"),
+	if s.poster != nil && cfg.Git.Branch != "" && !cfg.Forge.NoReview {
+		if s.bot, err = newBot(cfg, s.poster, live{s}, s.publishReview); err != nil {
+			return nil, err
+		}
+	}
+	s.source, err = cfg.openSource("clone")
+	return s, err
+}
+
+// logIn also lets git use the forge's token, where it has none of its own.
+func (c *Config) logIn() (*forge.Client, error) {
+	f := c.Forge
+	client, err := forge.New(forge.Config{URL: f.URL, Repo: f.Repo, Token: f.Token, App: forge.App{ID: f.AppID, Key: f.AppKey}, CA: f.CA})
+	if err == nil && c.Git.Token == nil && sameHost(c.Git.URL, cmp.Or(f.URL, "https://api.github.com")) {
+		c.Git.Token = client.Token
+	}
+	return client, err
+}
+
+func (c *Config) openSource(folder string) (*gitsource.Source, error) {
+	g := c.Git
+	return gitsource.Open(gitsource.Config{
+		URL: g.URL, Branch: g.Branch, Dir: g.Dir, Clone: filepath.Join(c.State, folder),
 		Token: g.Token, SSHKey: g.SSHKey, KnownHosts: g.KnownHosts, CA: g.CA,
 	})
-	return s, err
 }
 
 // sameHost reports whether the forge's token may be shown to the git host.
@@ -124,6 +148,9 @@ func sameHost(gitURL, apiURL string) bool {
 func (s *Syncer) Run(ctx context.Context) error {
 	if s.poster != nil {
 		s.tasks.Go(func() { s.poster.Run(ctx) })
+	}
+	if s.bot != nil {
+		s.tasks.Go(func() { s.review(ctx) })
 	}
 	s.tasks.Go(func() { s.report(ctx) })
 	(&follower{Syncer: s}).run(ctx)

@@ -9,10 +9,11 @@ import (
 	"github.com/resound/resound/cmd/internal/devcmd"
 	"github.com/resound/resound/cmd/internal/fleetcmd"
 	"github.com/resound/resound/cmd/internal/repocmd"
+	"github.com/resound/resound/cmd/internal/reviewcmd"
 	"github.com/resound/resound/cmd/internal/servecmd"
 )
 
 func main() {
-	commands := slices.Concat(repocmd.Commands(), fleetcmd.Commands(), servecmd.Commands())
+	commands := slices.Concat(repocmd.Commands(), fleetcmd.Commands(), reviewcmd.Commands(), servecmd.Commands())
 	os.Exit(cli.Main(cli.Resound(append(commands, devcmd.Command())...)))
 }

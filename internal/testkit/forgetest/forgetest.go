@@ -1,5 +1,6 @@
-// Package forgetest is a fake GitHub for commit statuses. It refuses what the
-// real one refuses, including what GitHub's OpenAPI description leaves out.
+// Package forgetest is a fake GitHub for commit statuses, pull requests and
+// comments. It refuses what the real one refuses, including what GitHub's OpenAPI
+// description leaves out.
 package forgetest
 
 import (
@@ -19,11 +20,19 @@ import (
 type Forge struct {
 	// URL is the root of the API, and Repo is OWNER/NAME.
 	URL, Repo, Token string
+	// Workflow makes Token that of a workflow, which comments as a bot and may
+	// not ask for its own name. Set it before the first call.
+	Workflow bool
 
 	mux *http.ServeMux
 
 	mu       sync.Mutex
 	posts    []Post
+	pulls    []Pull
+	comments []Comment
+	// writes are the times of all that counts against the limits on content.
+	writes   []time.Time
+	app      *app
 	faults   []Fault
 	calls    int
 	rejected int
@@ -63,6 +72,12 @@ func InMemory() *Forge {
 	f := &Forge{URL: "http://forge.invalid", Repo: "acme/config", Token: "forgetest-token-0123456789", mux: http.NewServeMux()}
 	f.mux.HandleFunc("POST /repos/"+f.Repo+"/statuses/{commit}", f.createStatus)
 	f.mux.HandleFunc("GET /repos/"+f.Repo+"/commits/{commit}/status", f.combinedStatus)
+	f.mux.HandleFunc("GET /repos/"+f.Repo+"/pulls", f.listPulls)
+	f.mux.HandleFunc("GET /repos/"+f.Repo+"/pulls/{pull}/commits", f.listPatches)
+	f.mux.HandleFunc("GET /repos/"+f.Repo+"/issues/{pull}/comments", f.listComments)
+	f.mux.HandleFunc("POST /repos/"+f.Repo+"/issues/{pull}/comments", f.writeComment)
+	f.mux.HandleFunc("PATCH /repos/"+f.Repo+"/issues/comments/{id}", f.writeComment)
+	f.mux.HandleFunc("GET /user", f.getUser)
 	return f
 }
 
@@ -156,7 +171,11 @@ func (f *Forge) serve(w http.ResponseWriter, r *http.Request) bool {
 }
 
 func (f *Forge) route(w http.ResponseWriter, r *http.Request) {
-	if auth := r.Header.Get("Authorization"); auth != "Bearer "+f.Token && auth != "token "+f.Token {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if f.app != nil && f.app.serve(w, r, token) {
+		return
+	}
+	if scheme != "Bearer" && scheme != "token" || !f.accepts(token) {
 		reply(w, http.StatusUnauthorized, message{"Bad credentials"})
 		return
 	}

@@ -37,27 +37,34 @@ func (f *Forge) createStatus(w http.ResponseWriter, r *http.Request) {
 	}
 	body.Context = cmp.Or(body.Context, "default")
 	post := Post{Status: body.Status, Commit: schema.Commit(r.PathValue("commit")), Link: body.Link, At: time.Now()}
-	if wait := max(f.overLimit(80, time.Minute), f.overLimit(500, time.Hour)); wait > 0 {
-		f.rejected++
+	if f.admit(w, f.invalid(post)) {
+		f.posts = append(f.posts, post)
+		reply(w, http.StatusCreated, body)
+	}
+}
+
+// admit counts a write, or refuses it for a limit or for the reason given.
+func (f *Forge) admit(w http.ResponseWriter, invalid string) bool {
+	switch wait := max(f.overLimit(80, time.Minute), f.overLimit(500, time.Hour)); {
+	case wait > 0:
 		w.Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
 		reply(w, http.StatusForbidden, message{"You have exceeded a secondary rate limit"})
-		return
+	case invalid != "":
+		reply(w, http.StatusUnprocessableEntity, message{"Validation Failed: " + invalid})
+	default:
+		f.writes = append(f.writes, time.Now())
+		return true
 	}
-	if reason := f.invalid(post); reason != "" {
-		f.rejected++
-		reply(w, http.StatusUnprocessableEntity, message{"Validation Failed: " + reason})
-		return
-	}
-	f.posts = append(f.posts, post)
-	reply(w, http.StatusCreated, body)
+	f.rejected++
+	return false
 }
 
 // overLimit is positive while the window holds n posts.
 func (f *Forge) overLimit(n int, window time.Duration) time.Duration {
-	if len(f.posts) < n {
+	if len(f.writes) < n {
 		return 0
 	}
-	return time.Until(f.posts[len(f.posts)-n].At.Add(window))
+	return time.Until(f.writes[len(f.writes)-n].Add(window))
 }
 
 func (f *Forge) invalid(p Post) string {
@@ -89,13 +96,18 @@ func (f *Forge) invalid(p Post) string {
 func (f *Forge) combinedStatus(w http.ResponseWriter, r *http.Request) {
 	all := slices.SortedFunc(maps.Values(f.latest(schema.Commit(r.PathValue("commit")))),
 		func(a, b schema.Status) int { return cmp.Compare(a.Context, b.Context) })
-	size, _ := strconv.Atoi(r.FormValue("per_page"))
-	page, _ := strconv.Atoi(r.FormValue("page"))
-	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
-	if page*size < len(all) {
-		w.Header().Set("Link", fmt.Sprintf(`<%s%s?per_page=%d&page=%d>; rel="next"`, f.URL, r.URL.Path, size, page+1))
-	}
 	reply(w, http.StatusOK, struct {
 		Statuses []schema.Status `json:"statuses"`
-	}{all[min((page-1)*size, len(all)):min(page*size, len(all))]})
+	}{paged(f, w, r, all)})
+}
+
+func paged[T any](f *Forge, w http.ResponseWriter, r *http.Request, all []T) []T {
+	query := r.URL.Query()
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	page, _ := strconv.Atoi(query.Get("page"))
+	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
+	if query.Set("page", strconv.Itoa(page+1)); page*size < len(all) {
+		w.Header().Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, f.URL, r.URL.Path, query.Encode()))
+	}
+	return append([]T{}, all[min((page-1)*size, len(all)):min(page*size, len(all))]...)
 }

@@ -12,19 +12,24 @@ const (
 	progress      rank = iota // a pending status with a new description
 	targetPending             // the first of a context
 	wholePending
+	touchUp      // a comment that says the same of newer commits
 	targetResult // of a context that the forge does not show; may be dropped
-	ending       // replaces what the forge shows for a target
-	verdict      // the final status of the whole commit
+	comment
+	ending  // replaces what the forge shows for a target, or is a pull request's check
+	verdict // the final status of the whole commit
 )
 
 // GitHub allows 80 posts a minute and 500 an hour. Each rank may post only
 // while fewer than this many were made, which keeps the rest for those above.
+// A merge a minute then still gets its check, comment, outcome and final status.
 var ceilings = [...]struct{ minute, hour int }{
-	progress:      {40, 200},
-	targetPending: {50, 260},
-	wholePending:  {55, 300},
-	targetResult:  {65, 360},
-	ending:        {70, 440},
+	progress:      {40, 120},
+	targetPending: {50, 160},
+	wholePending:  {55, 190},
+	touchUp:       {60, 200},
+	targetResult:  {65, 240},
+	comment:       {68, 440},
+	ending:        {72, 460},
 	verdict:       {78, 495},
 }
 

@@ -1,5 +1,5 @@
 // Package forge talks to GitHub, GitHub Enterprise Server and Gitea: it posts
-// commit statuses and receives webhooks.
+// commit statuses and comments, lists pull requests and receives webhooks.
 package forge
 
 import (
@@ -36,6 +36,10 @@ type Config struct {
 	Repo string
 	// Token is asked before every call, so it may rotate.
 	Token func(context.Context) (string, error)
+	// App, if its ID is set, logs in instead of Token.
+	App App
+	// Transport, if set, carries the calls instead of the network.
+	Transport http.RoundTripper
 	// CA is a PEM file to trust on top of the system's.
 	CA string
 }
@@ -46,6 +50,7 @@ type Client struct {
 	owner, name string
 	token       func(context.Context) (string, error)
 	transport   http.RoundTripper
+	app         *appLogin // nil with a plain token
 }
 
 // New checks cfg. It uses no network.
@@ -60,14 +65,30 @@ func New(cfg Config) (*Client, error) {
 	if repo == nil {
 		return nil, errors.New("the forge repository must be given as OWNER/NAME")
 	}
-	if cfg.Token == nil {
+	if cfg.Token == nil && cfg.App.ID == 0 {
 		return nil, errors.New("the forge needs a token")
 	}
 	transport, err := httpca.Transport(cfg.CA)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{base: base, owner: repo[1], name: repo[2], token: cfg.Token, transport: transport}, nil
+	c := &Client{base: base, owner: repo[1], name: repo[2], token: cfg.Token, transport: cmp.Or[http.RoundTripper](cfg.Transport, transport)}
+	if cfg.App.ID != 0 {
+		if c.app, err = newAppLogin(c, cfg.App); err != nil {
+			return nil, err
+		}
+		c.token = c.app.token
+	}
+	return c, nil
+}
+
+// Token returns the token of the moment, which git over HTTPS takes too.
+func (c *Client) Token(ctx context.Context) (string, error) { return c.token(ctx) }
+
+func (c *Client) api(transport http.RoundTripper) *github.Client {
+	api := github.NewClient(&http.Client{Transport: transport, CheckRedirect: checkRedirect})
+	api.BaseURL, api.UserAgent = c.base, "resound"
+	return api
 }
 
 func (c *Client) isGitea() bool { return strings.HasSuffix(c.base.Path, "/api/v1/") }
@@ -85,9 +106,7 @@ func (c *Client) call(ctx context.Context, do func(context.Context, *github.Clie
 	}
 	// A new client each time: go-github keeps one token for good, and after
 	// a limit refuses calls by a clock of its own.
-	api := github.NewClient(&http.Client{Transport: c.transport, CheckRedirect: checkRedirect}).WithAuthToken(token)
-	api.BaseURL, api.UserAgent = c.base, "resound"
-	resp, err := do(ctx, api)
+	resp, err := do(ctx, c.api(c.transport).WithAuthToken(token))
 	if accepted := new(github.AcceptedError); err == nil || errors.As(err, &accepted) {
 		return nil
 	}
@@ -117,24 +136,34 @@ func (c *Client) createStatus(ctx context.Context, commit schema.Commit, l line)
 	})
 }
 
-// contexts returns those that have a status on commit, in lower case.
-func (c *Client) contexts(ctx context.Context, commit schema.Commit) (map[string]bool, *failure) {
-	found := map[string]bool{}
-	for page := 1; page != 0; {
-		f := c.call(ctx, func(ctx context.Context, api *github.Client) (*github.Response, error) {
-			combined, resp, err := api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, string(commit), &github.ListOptions{Page: page, PerPage: pageSize})
-			if page = 0; err != nil {
-				return resp, err
-			}
+// contexts returns the descriptions of commit's statuses, by context in lower case.
+func (c *Client) contexts(ctx context.Context, commit schema.Commit) (map[string]string, *failure) {
+	found := map[string]string{}
+	f := c.pages(ctx, func(ctx context.Context, api *github.Client, page github.ListOptions) (*github.Response, error) {
+		combined, resp, err := api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, string(commit), &page)
+		if err == nil {
 			for _, s := range combined.Statuses {
-				found[strings.ToLower(s.GetContext())] = true
+				found[strings.ToLower(s.GetContext())] = s.GetDescription()
 			}
-			page = resp.NextPage
-			return resp, nil
-		})
-		if f != nil {
-			return nil, f
 		}
+		return resp, err
+	})
+	if f != nil {
+		return nil, f
 	}
 	return found, nil
+}
+
+// pages calls get for each page of a list. It can stop early by clearing NextPage.
+func (c *Client) pages(ctx context.Context, get func(context.Context, *github.Client, github.ListOptions) (*github.Response, error)) (f *failure) {
+	for page := 1; page != 0 && f == nil; {
+		f = c.call(ctx, func(ctx context.Context, api *github.Client) (*github.Response, error) {
+			resp, err := get(ctx, api, github.ListOptions{Page: page, PerPage: pageSize})
+			if page = 0; err == nil {
+				page = resp.NextPage
+			}
+			return resp, err
+		})
+	}
+	return f
 }

@@ -9,45 +9,58 @@ import (
 	"github.com/resound/resound/schema"
 )
 
-// A job is what to do about one slot, and the earliest time for it.
+// A job is what to do about one status or comment, and the earliest time for it.
 type job struct {
-	ledger *ledger
-	slot   *slot
-	at     time.Time
-	do     func(context.Context, *ledger, *slot)
+	at time.Time
+	// Jobs that yield take turns, by when they posted last.
+	yields bool
+	posted time.Time
+	do     func(context.Context)
 }
 
-// before orders jobs by time. Of those that are due, progress goes last and
-// takes turns; the others keep the order of the queue.
+// before orders jobs by time. Of those that are due, the ones that yield go
+// last; the others keep the order in which they were offered.
 func (j job) before(other job) bool {
 	if !j.at.Equal(other.at) {
 		return j.at.Before(other.at)
 	}
-	return other.slot.rank() == progress && (j.slot.rank() != progress || j.slot.posted.Before(other.slot.posted))
+	return other.yields && (!j.yields || j.posted.Before(other.posted))
 }
 
 // next returns the first job, which may lie ahead, or false if nothing is owed.
 func (p *Poster) next(now time.Time) (first job, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	offer := func(j job) {
+		if j.at = latest(j.at, latest(now, p.resume)); !ok || j.before(first) {
+			first, ok = j, true
+		}
+	}
 	promised := p.promised()
 	for _, l := range p.queue {
 		for _, s := range l.slots {
-			if !s.owed() {
-				continue
-			}
-			j := job{ledger: l, slot: s, at: latest(latest(now, p.resume), s.due()), do: p.send}
-			if minute, hour := p.budget.opens(s.rank(), promised); s.rank() == targetResult && hour.After(now) {
-				j.do = p.drop
-			} else {
-				j.at = latest(j.at, latest(minute, hour))
-			}
-			if !ok || j.before(first) {
-				first, ok = j, true
+			if s.owed() {
+				offer(p.statusJob(l, s, promised, now))
 			}
 		}
 	}
+	for _, t := range p.threads {
+		offer(p.commentJob(t, promised))
+	}
 	return first, ok
+}
+
+func (p *Poster) statusJob(l *ledger, s *slot, promised int, now time.Time) job {
+	at, do := s.due(), p.send
+	switch minute, hour := p.budget.opens(s.rank(), promised); {
+	case s.check() && l.onForge == nil:
+		do = p.recall
+	case s.rank() == targetResult && hour.After(now):
+		do = p.drop
+	default:
+		at = latest(at, latest(minute, hour))
+	}
+	return job{at: at, yields: s.rank() == progress, posted: s.posted, do: func(ctx context.Context) { do(ctx, l, s) }}
 }
 
 // promised counts the pendings that the forge shows.
@@ -73,7 +86,8 @@ func (p *Poster) send(ctx context.Context, l *ledger, s *slot) {
 
 	f := p.client.createStatus(ctx, l.commit, sent)
 	if f != nil && ctx.Err() == nil {
-		p.report(ctx, f, l.commit, sent.Context)
+		p.report(ctx, f, "commit", l.commit.Short(), "context", sent.Context)
+		p.noteFailure(f)
 	}
 
 	p.mu.Lock()
@@ -104,37 +118,59 @@ func (p *Poster) send(ctx context.Context, l *ledger, s *slot) {
 
 // drop gives up a target's result for want of budget, unless the forge shows an
 // older status that it must replace: an earlier process may have posted one.
-// Reads do not count against the limit on posts.
 func (p *Poster) drop(ctx context.Context, l *ledger, s *slot) {
+	p.consult(ctx, l, s, func(_ string, shown bool) {
+		if shown {
+			s.shown = schema.Pending
+		} else {
+			s.done = s.want
+		}
+	})
+}
+
+// recall spares a check that an earlier process has posted.
+func (p *Poster) recall(ctx context.Context, l *ledger, s *slot) {
+	p.consult(ctx, l, s, func(description string, shown bool) {
+		if shown && description == s.want.Description {
+			s.done = s.want
+		}
+	})
+}
+
+// consult calls decide, holding the lock, with what the forge shows for s.
+// Reads do not count against the limit on posts.
+func (p *Poster) consult(ctx context.Context, l *ledger, s *slot, decide func(description string, shown bool)) {
 	var f *failure
 	if l.onForge == nil { // which only Run touches
 		if l.onForge, f = p.client.contexts(ctx, l.commit); f != nil && ctx.Err() == nil {
-			p.report(ctx, f, l.commit, "")
+			p.report(ctx, f, "commit", l.commit.Short())
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case f != nil && f.kind != refused && f.kind != denied:
+	if f != nil && f.kind != refused && f.kind != denied {
 		p.backOff(s, f)
-	case l.onForge[strings.ToLower(s.want.Context)]:
-		s.shown = schema.Pending
-	default:
-		s.done = s.want
+		return
 	}
+	if f != nil {
+		l.onForge = map[string]string{}
+	}
+	description, shown := l.onForge[strings.ToLower(s.want.Context)]
+	decide(description, shown)
 }
 
 func (p *Poster) backOff(s *slot, f *failure) {
 	s.failures++
 	all, this := f.delays(s.failures)
 	now := time.Now()
-	p.resume, s.retry = now.Add(all), now.Add(this)
+	p.resume, s.retry = latest(p.resume, now.Add(all)), now.Add(this)
 }
 
-func (p *Poster) report(ctx context.Context, f *failure, commit schema.Commit, statusContext string) {
-	level := slog.LevelError
-	if f.kind == transient || f.kind == limited {
-		level = slog.LevelWarn
+// report takes the subject of the call as attributes for the log.
+func (p *Poster) report(ctx context.Context, f *failure, subject ...any) {
+	level := slog.LevelWarn
+	if !f.passing() {
+		level = slog.LevelError
 	}
-	p.log.Log(ctx, level, f.advice(), "commit", commit.Short(), "context", statusContext, "error", f.text)
+	p.log.Log(ctx, level, f.advice(), append(subject, "error", f.text)...)
 }

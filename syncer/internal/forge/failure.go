@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -97,12 +98,17 @@ func doubled(first time.Duration, n int, most time.Duration) time.Duration {
 	return min(first<<min(n-1, 16), most)
 }
 
+// passing reports whether waiting is enough to mend f.
+func (f *failure) passing() bool { return f.kind == transient || f.kind == limited }
+
+func (f *failure) err() error { return fmt.Errorf("%s: %s", f.advice(), f.text) }
+
 func (f *failure) advice() string {
 	return map[failureKind]string{
 		transient: "the forge did not answer properly; will try again",
 		limited:   "the forge's rate limit is reached; will wait",
 		badToken:  "the forge token is missing, wrong or expired; statuses wait until it is replaced",
-		denied:    "the forge denies access; check its URL, the repository's name, and that the token may write statuses",
-		refused:   "the forge refused a status",
+		denied:    "the forge denies access; check its URL, the repository's name, and that the token may write statuses and pull requests",
+		refused:   "the forge refused a post",
 	}[f.kind]
 }

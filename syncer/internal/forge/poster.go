@@ -11,7 +11,7 @@ import (
 	"github.com/resound/resound/schema"
 )
 
-// A Poster brings commit statuses to the forge in the background, inside its
+// A Poster brings commit statuses and comments to the forge in the background, inside its
 // limits and through its outages. It is safe for concurrent use.
 type Poster struct {
 	client    *Client
@@ -22,16 +22,21 @@ type Poster struct {
 	mu      sync.Mutex
 	commits map[schema.Commit]*ledger
 	queue   []*ledger // those not yet reported as delivered, oldest first
+	threads []*thread
 	budget  *budget
 	resume  time.Time // no call is made before this
+
+	// Only Run touches these.
+	author   author
+	hopeless *failure // the last post that failed for a reason that will not pass
 }
 
 // A ledger holds the statuses of one commit.
 type ledger struct {
 	commit schema.Commit
 	slots  []*slot // the whole commit's comes last
-	// onForge has the contexts that the forge showed when asked; nil before.
-	onForge   map[string]bool
+	// onForge has the descriptions that the forge showed when asked; nil before.
+	onForge   map[string]string
 	queued    bool
 	forgotten bool
 }
@@ -81,6 +86,10 @@ func (p *Poster) Post(commit schema.Commit, s schema.Status, link string) {
 		l.queued = true
 		p.queue = append(p.queue, l)
 	}
+	p.rouse()
+}
+
+func (p *Poster) rouse() {
 	select {
 	case p.wake <- struct{}{}:
 	default:
@@ -107,7 +116,25 @@ func (p *Poster) Forget(commit schema.Commit) {
 }
 
 // Run posts, one call at a time, until ctx ends.
-func (p *Poster) Run(ctx context.Context) {
+func (p *Poster) Run(ctx context.Context) { p.work(ctx, func(bool) bool { return true }) }
+
+// Flush stands in for Run in a program that ends. It posts all that is owed,
+// and gives up at a failure that waiting would not mend.
+func (p *Poster) Flush(ctx context.Context) error {
+	p.work(ctx, func(owed bool) bool { return owed && p.hopeless == nil })
+	if p.hopeless != nil {
+		return p.hopeless.err()
+	}
+	return context.Cause(ctx)
+}
+
+func (p *Poster) noteFailure(f *failure) {
+	if !f.passing() {
+		p.hopeless = f
+	}
+}
+
+func (p *Poster) work(ctx context.Context, goOn func(owed bool) bool) {
 	for ctx.Err() == nil {
 		for _, commit := range p.dequeue() {
 			if p.delivered != nil {
@@ -115,8 +142,11 @@ func (p *Poster) Run(ctx context.Context) {
 			}
 		}
 		next, ok := p.next(time.Now())
+		if !goOn(ok) {
+			return
+		}
 		if ok && !next.at.After(time.Now()) {
-			next.do(ctx, next.ledger, next.slot)
+			next.do(ctx)
 			continue
 		}
 		var due <-chan time.Time

@@ -51,13 +51,13 @@ func (r *rig) boot() {
 	if r.stop != nil {
 		r.stop()
 	}
-	client, err := New(Config{URL: r.fake.URL, Repo: r.fake.Repo, Token: func(context.Context) (string, error) {
+	client, err := New(Config{Transport: r.fake, URL: r.fake.URL, Repo: r.fake.Repo, Token: func(context.Context) (string, error) {
 		r.notes.Lock()
 		defer r.notes.Unlock()
 		return r.token, nil
 	}})
 	testkit.Must(r.t, err)
-	client.transport, r.stop = r.fake, nil
+	r.stop = nil
 	r.Poster = NewPoster(client, slog.New(slog.NewTextHandler(r, nil)), func(c schema.Commit) {
 		r.Idle(c) // hangs if the Poster holds its lock
 		r.notes.Lock()

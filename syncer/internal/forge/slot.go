@@ -8,6 +8,9 @@ import (
 	"github.com/resound/resound/schema"
 )
 
+// CheckContext names the status that a proposed commit gets.
+const CheckContext = schema.Context + "/check"
+
 const (
 	maxDescription = 140
 	// A new pending description goes out once it has stood for settle. One
@@ -42,6 +45,7 @@ type slot struct {
 
 func (s *slot) owed() bool  { return s.want != s.done }
 func (s *slot) whole() bool { return s.want.Context == schema.Context }
+func (s *slot) check() bool { return s.want.Context == CheckContext }
 
 func (s *slot) rank() rank {
 	pending := s.want.State == schema.Pending
@@ -54,7 +58,7 @@ func (s *slot) rank() rank {
 		return targetPending
 	case s.whole():
 		return verdict
-	case s.shown != "":
+	case s.shown != "", s.check():
 		return ending
 	default:
 		return targetResult

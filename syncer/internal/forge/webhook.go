@@ -15,17 +15,21 @@ import (
 const maxDelivery = 25 << 20
 
 // Webhook takes deliveries from GitHub and Gitea that are signed with secret,
-// and none if that is empty. A push calls hint, which must not block. Nothing
-// in a push is believed: deliveries get lost, repeated and reordered, so git is
-// asked what happened.
-func Webhook(secret []byte, hint func()) http.Handler {
+// and none if that is empty. A push calls pushed, and whatever can call for a
+// review calls proposed; neither may block. Nothing in a delivery is believed:
+// they get lost, repeated and reordered, so git and the API are asked what happened.
+func Webhook(secret []byte, pushed, proposed func()) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if code, reason := verify(w, r, secret); code != http.StatusOK {
 			http.Error(w, reason, code)
 			return
 		}
-		if github.WebHookType(r) == "push" {
-			hint()
+		switch github.WebHookType(r) {
+		case "push":
+			pushed()
+			proposed()
+		case "pull_request", "merge_group":
+			proposed()
 		}
 		w.WriteHeader(http.StatusNoContent)
 	})

@@ -47,7 +47,7 @@ func TestWebhookHintsOnlyAtSignedPushes(t *testing.T) {
 		r.Header.Set("X-GitHub-Event", c.event)
 		r.Header.Set("X-Hub-Signature-256", c.signature)
 		w, hinted := httptest.NewRecorder(), false
-		Webhook([]byte(c.secret), func() { hinted = true }).ServeHTTP(w, r)
+		Webhook([]byte(c.secret), func() { hinted = true }, func() {}).ServeHTTP(w, r)
 		if w.Code != c.code || hinted != (c.code == 204 && c.event == "push") {
 			t.Errorf("%s: answered %d %q; hinted: %t", name, w.Code, w.Body, hinted)
 		}

@@ -34,6 +34,7 @@ func (s *Source) Changed(from, to schema.Commit) ([]string, error) {
 type differ struct {
 	lister *tree // lists the folders of both sides
 	paths  []string
+	bound  *bound // nil for trees that are trusted
 }
 
 func (d *differ) compare(name string, before, after entry) error {
@@ -47,6 +48,9 @@ func (d *differ) compare(name string, before, after entry) error {
 	for side, parent := range [2]entry{before, after} {
 		entries, err := d.lister.list(parent)
 		if err != nil {
+			return err
+		}
+		if err := d.bound.visit(name, len(entries)); err != nil {
 			return err
 		}
 		for _, e := range entries {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -86,6 +87,27 @@ func (c *clone) scratch() (*os.File, error) {
 func (c *clone) advance(tip plumbing.Hash, pack *os.File) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.take(tip, pack); err != nil {
+		return err
+	}
+	if err := c.store.SetReference(plumbing.NewHashReference(c.ref, tip)); err != nil {
+		return err
+	}
+	c.head = tip
+	return c.mergePacks()
+}
+
+// add stores pack, and leaves the tip alone.
+func (c *clone) add(commit plumbing.Hash, pack *os.File) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.take(commit, pack); err != nil {
+		return err
+	}
+	return c.mergePacks()
+}
+
+func (c *clone) take(tip plumbing.Hash, pack *os.File) error {
 	size, err := pack.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
@@ -98,11 +120,7 @@ func (c *clone) advance(tip plumbing.Hash, pack *os.File) error {
 	if _, err := c.store.EncodedObject(plumbing.CommitObject, tip); err != nil {
 		return fmt.Errorf("the remote did not send commit %s: %w", tip, err)
 	}
-	if err := c.store.SetReference(plumbing.NewHashReference(c.ref, tip)); err != nil {
-		return err
-	}
-	c.head = tip
-	return c.mergePacks()
+	return nil
 }
 
 func (c *clone) tip() plumbing.Hash {
@@ -152,6 +170,32 @@ func (c *clone) decode(kind plumbing.ObjectType, hash plumbing.Hash, into object
 		return err
 	}
 	return into.Decode(&o)
+}
+
+// mergeBase returns the newest common ancestor, or nothing if there is none.
+func (c *clone) mergeBase(a, b schema.Commit) (schema.Commit, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var ends [2]*object.Commit
+	for i, name := range [2]schema.Commit{a, b} {
+		hash := plumbing.NewHash(string(name))
+		commit, err := object.GetCommit(c.store, hash)
+		if err != nil {
+			return "", damaged(hash, err)
+		}
+		ends[i] = commit
+	}
+	if slices.Contains(ends[1].ParentHashes, ends[0].Hash) {
+		return a, nil // spares go-git's walk through all history
+	}
+	bases, err := ends[0].MergeBase(ends[1])
+	if err != nil {
+		return "", damaged(ends[1].Hash, err)
+	}
+	if len(bases) == 0 {
+		return "", nil
+	}
+	return schema.Commit(bases[0].Hash.String()), nil
 }
 
 func (c *clone) commit(name schema.Commit) (*object.Commit, error) {

@@ -26,6 +26,14 @@ const (
 // It speaks to the transport rather than use go-git's Fetch, which would keep
 // the clone locked for as long as the network takes.
 func (r *remote) download(ctx context.Context, have plumbing.Hash, holds func(plumbing.Hash) bool, pack io.Writer) (plumbing.Hash, error) {
+	x := &exchange{remote: r, have: have, holds: holds, pack: pack}
+	if err := r.converse(ctx, x); err != nil {
+		return have, err
+	}
+	return x.tip, nil
+}
+
+func (r *remote) converse(ctx context.Context, x *exchange) error {
 	ctx, stop := context.WithTimeoutCause(ctx, maxDownload, fmt.Errorf("not done after %s", maxDownload))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -35,9 +43,9 @@ func (r *remote) download(ctx context.Context, have plumbing.Hash, holds func(pl
 
 	auth, err := r.login(ctx)
 	if err != nil {
-		return have, err
+		return err
 	}
-	x := &exchange{remote: r, have: have, holds: holds, pack: pack, alive: func() { watchdog.Reset(r.silence) }}
+	x.alive = func() { watchdog.Reset(r.silence) }
 	// go-git's SSH handshake heeds no context, so it may have to be left behind.
 	done := make(chan error, 1)
 	go func() { done <- x.run(ctx, auth) }()
@@ -47,11 +55,11 @@ func (r *remote) download(ctx context.Context, have plumbing.Hash, holds func(pl
 	}
 	switch {
 	case ctx.Err() != nil:
-		return have, context.Cause(ctx)
-	case err != nil:
-		return have, explain(err, auth)
+		return context.Cause(ctx)
+	case err == nil, errors.Is(err, ErrTooLarge):
+		return err
 	}
-	return x.tip, nil
+	return explain(err, auth)
 }
 
 // An exchange is one conversation with git-upload-pack.
@@ -61,6 +69,8 @@ type exchange struct {
 	holds     func(plumbing.Hash) bool
 	pack      io.Writer
 	alive     func()
+	// offered are all the references that the remote has.
+	offered map[string]plumbing.Hash
 }
 
 func (x *exchange) run(ctx context.Context, auth transport.AuthMethod) error {
@@ -75,7 +85,7 @@ func (x *exchange) run(ctx context.Context, auth transport.AuthMethod) error {
 		return err
 	}
 	x.alive()
-	x.tip = offer.References[x.ref.String()]
+	x.tip, x.offered = offer.References[x.ref.String()], offer.References
 	if x.ref == plumbing.HEAD && offer.Head != nil {
 		x.tip = *offer.Head
 	}

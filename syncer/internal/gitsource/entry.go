@@ -16,6 +16,8 @@ type entry struct {
 	name  string
 	mode  filemode.FileMode
 	hash  plumbing.Hash
+	// blend is the content of a file that a merge made, which git does not hold.
+	blend *[]byte
 }
 
 func (e entry) Name() string      { return e.name }
@@ -41,6 +43,9 @@ func (e entry) Info() (fs.FileInfo, error) {
 	if !e.mode.IsFile() {
 		return info{entry: e}, nil
 	}
+	if e.blend != nil {
+		return info{entry: e, size: int64(len(*e.blend))}, nil
+	}
 	size, err := e.clone.size(e.hash)
 	if err != nil {
 		return nil, err
@@ -51,6 +56,9 @@ func (e entry) Info() (fs.FileInfo, error) {
 func (e entry) content() ([]byte, error) {
 	if !e.Mode().IsRegular() {
 		return nil, errNotFile
+	}
+	if e.blend != nil {
+		return bytes.Clone(*e.blend), nil
 	}
 	return e.clone.blob(e.hash)
 }

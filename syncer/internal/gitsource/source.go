@@ -24,6 +24,8 @@ var (
 	// Fetch mend it. It never matches fs.ErrNotExist, lest damage be taken
 	// for a deleted file.
 	ErrDamaged = errors.New("the clone is damaged")
+	// ErrTooLarge means that a proposed commit passes a limit.
+	ErrTooLarge = errors.New("too large to review")
 )
 
 // Config says what to follow, and how to log in.
@@ -50,7 +52,9 @@ type Source struct {
 	clone  *clone
 	dir    string // "." for the whole repository
 
-	writing sync.Mutex // held throughout Fetch and Reset
+	writing sync.Mutex // held throughout Fetch, FetchProposal and Reset
+	// proposed counts the bytes of proposals that this process has stored.
+	proposed int64
 }
 
 // Info describes a commit.
@@ -93,6 +97,12 @@ func (s *Source) Fetch(ctx context.Context) (schema.Commit, error) {
 }
 
 func (s *Source) fetch(ctx context.Context) (plumbing.Hash, error) {
+	if s.proposed > maxProposed {
+		if err := s.clone.remove(); err != nil {
+			return plumbing.ZeroHash, err
+		}
+		s.proposed = 0
+	}
 	have := s.clone.tip()
 	if !have.IsZero() && s.clone.holds(have) && s.remote.stillAt(have) {
 		return have, nil

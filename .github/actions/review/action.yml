@@ -1,0 +1,34 @@
+name: Resound review
+description: >-
+  Gives pull requests the resound/check status and a comment with their rendered diff.
+  It reads them as data: nothing of a pull request is checked out or run.
+
+inputs:
+  token:
+    description: A token that may read contents, and write pull requests and statuses.
+    default: ${{ github.token }}
+  branch:
+    description: The branch that config ships from.
+    default: ${{ github.event.repository.default_branch }}
+  dir:
+    description: The folder of the repository that holds resound.hcl.
+    default: .
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version: "1.26"
+        cache: false # it keys on files of the workspace, and there are none
+    - name: Build Resound
+      shell: bash
+      run: go -C "$GITHUB_ACTION_PATH/../../.." build -buildvcs=false -o "$RUNNER_TEMP/resound" ./cmd/resound
+    - name: Review
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/review.sh" "$RUNNER_TEMP/resound"
+      env:
+        TOKEN: ${{ inputs.token }}
+        RESOUND_BRANCH: ${{ inputs.branch }}
+        RESOUND_DIR: ${{ inputs.dir }}
+        RESOUND_PULL: ${{ github.event.pull_request.number }}

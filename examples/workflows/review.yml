@@ -1,0 +1,32 @@
+# Copy this to .github/workflows/ in the config repository.
+name: Review config
+
+on:
+  # Unlike pull_request, this runs the base's copy of the workflow, with a token
+  # that can comment on a fork's pull request. That is safe only while the job
+  # runs nothing from the pull request, so do not add a checkout.
+  pull_request_target:
+    types: [opened, reopened, synchronize, edited]
+    branches: [main]
+  # When the base moves, every open pull request is reviewed again.
+  push:
+    branches: [main]
+  merge_group:
+
+permissions:
+  contents: read
+  pull-requests: write
+  statuses: write
+
+concurrency:
+  group: resound-${{ github.event.pull_request.number || github.ref }}
+
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      # Put the commit that your syncer is built from in place of main.
+      - uses: resound/resound/.github/actions/review@main
+        with:
+          branch: main

@@ -1,0 +1,129 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/renderer/diff"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/gitsource"
+)
+
+// A proposal is the head of a pull request, or a commit in the merge queue.
+type proposal struct {
+	ref  string
+	pull int // 0 in the merge queue
+	head schema.Commit
+
+	// base is the commit that it was last reviewed against, and last what came of that.
+	base schema.Commit
+	last review
+	// failures in a row kept it from being reviewed, and hold is until when not to try.
+	failures int
+	hold     time.Time
+	// absorbed means that it was found to be part of the base already.
+	absorbed bool
+}
+
+// survey brings the base and the list of proposals up to date.
+func (b *Bot) survey(ctx context.Context) error {
+	// The branch comes first, so that a pull request whose merge it holds is
+	// likely to be listed as closed.
+	if err := b.fetchBase(ctx); err != nil {
+		if errors.Is(err, gitsource.ErrDamaged) {
+			err = errors.Join(err, b.Source.Reset())
+		}
+		return err
+	}
+	pulls, err := b.Poster.OpenPulls(ctx, b.Branch)
+	if err != nil {
+		return fmt.Errorf("list pull requests: %w", err)
+	}
+	queue, err := b.Source.Refs(ctx, "refs/heads/gh-readonly-queue/"+b.Branch+"/pr-")
+	if err != nil {
+		return err
+	}
+	old := b.proposals
+	b.proposals = map[string]*proposal{}
+	keep := func(p *proposal) {
+		if known := old[p.ref]; known != nil && known.head == p.head {
+			p = known
+		}
+		b.proposals[p.ref] = p
+	}
+	for _, pull := range pulls {
+		keep(&proposal{ref: fmt.Sprintf("refs/pull/%d/head", pull.Number), pull: pull.Number, head: pull.Head})
+	}
+	for ref, head := range queue {
+		keep(&proposal{ref: ref, head: head})
+	}
+	for ref, p := range old {
+		if b.proposals[ref] != p {
+			b.Poster.Forget(p.head)
+		}
+		if b.proposals[ref] == nil && p.pull != 0 {
+			b.merges[p.pull], b.relist = &merge{review: p.last.comment, noticed: time.Now()}, 2
+		}
+	}
+	return nil
+}
+
+func (b *Bot) fetchBase(ctx context.Context) error {
+	tip, err := b.Source.Fetch(ctx)
+	if err != nil {
+		return err
+	}
+	// Always anew, since the clone may have been made again.
+	next := diff.Side{Revision: diff.Revision{Name: b.Branch, Commit: tip}, Result: b.base.Result}
+	if next.FS, err = b.Source.Tree(tip); err != nil {
+		return err
+	}
+	if tip != b.base.Commit {
+		next.Result, b.relist = nil, 2
+	}
+	b.base = next
+	return nil
+}
+
+// renderBase waits until a proposal needs it.
+func (b *Bot) renderBase(ctx context.Context) (err error) {
+	if b.base.Result == nil {
+		b.base.Result, err = renderer.Render(ctx, b.base.FS)
+	}
+	return err
+}
+
+// stale returns the proposals that are owed a review, the ones without any first.
+func (b *Bot) stale() (owed []*proposal) {
+	for _, p := range b.proposals {
+		switch {
+		case p.base == "":
+		case p.pull == 0, p.last.final:
+			continue
+		case p.base == b.base.Commit && p.last.obstacles == b.obstacles(p.last.releases):
+			continue
+		}
+		owed = append(owed, p)
+	}
+	slices.SortFunc(owed, func(x, y *proposal) int { return cmp.Or(len(x.base)-len(y.base), x.pull-y.pull) })
+	return owed
+}
+
+// obstacles changes when a pin or the like changes what merging would do. Hosts
+// that come and go do not, lest each of them edit every comment.
+func (b *Bot) obstacles(releases []diff.Release) string {
+	if b.Live == nil {
+		return ""
+	}
+	return fmt.Sprint(diff.Obstacles(releases, b.Live, b.baseSettled()))
+}
+
+func (b *Bot) baseSettled() bool {
+	v, ok := b.Live.Verdict(b.base.Commit)
+	return ok && v.Whole.State != schema.Pending
+}
