@@ -37,6 +37,7 @@ Every flag can also be set by its variable: --allow-path by RESOUND_ALLOW_PATH.`
 	o.register(cmd.Flags())
 	cli.FromEnv(cmd.Flags())
 	cli.Require(cmd, "env", "idc", "app", "etcd", "proxy", "root", "state")
+	cmd.AddCommand(execCommand(), getCommand(), waitCommand())
 	return cmd
 }
 

@@ -17,6 +17,11 @@ import (
 // ErrReported makes a command exit 1 after it has said why.
 var ErrReported = errors.New("already reported")
 
+// An ExitCode makes a command exit with that code, and print nothing.
+type ExitCode int
+
+func (c ExitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
 type usageError struct{ error }
 
 // Usagef returns an error that makes a command exit 2.
@@ -37,9 +42,9 @@ func Main(root *cobra.Command) int {
 	prepare(root, &ran)
 
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
-		return 0
+	switch code, chosen := errors.AsType[ExitCode](err); {
+	case err == nil || chosen:
+		return int(code)
 	case errors.Is(err, ErrReported):
 		return 1
 	case !ran || errors.As(err, new(usageError)):

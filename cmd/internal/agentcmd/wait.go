@@ -1,0 +1,60 @@
+package agentcmd
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/resound/resound/cmd/internal/cli"
+)
+
+type waitOptions struct {
+	finder
+	timeout time.Duration
+}
+
+func waitCommand() *cobra.Command {
+	var o waitOptions
+	cmd := &cobra.Command{
+		Use:   "wait --app APP,...",
+		Short: "Wait until apps have their config on this host",
+		Long: `Wait until apps have their config on this host.
+
+Installed files count, so no outage holds up a host that has booted before.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.wait(cmd) },
+	}
+	o.attach(cmd)
+	cmd.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "how long to wait; 0 is for ever")
+	return cmd
+}
+
+func (o *waitOptions) wait(cmd *cobra.Command) error {
+	if o.timeout < 0 || len(o.Apps) == 0 {
+		return cli.Usagef("--app needs one or more apps, and --timeout cannot be negative")
+	}
+	ctx, cancel := within(cmd.Context(), o.timeout)
+	defer cancel()
+	for _, app := range o.Apps {
+		conn, err := o.dial(app)
+		if err != nil {
+			return err
+		}
+		_, err = conn.Await(ctx, true, cli.Logger(cmd))
+		conn.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// within takes a zero timeout for none.
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
+}
