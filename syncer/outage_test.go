@@ -1,6 +1,8 @@
 package syncer_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,10 +26,13 @@ func TestAnIDCThatIsDownDelaysNoOther(t *testing.T) {
 	w.sh.confirmed(c)
 }
 
-func TestAWipedEtcdIsFilledAgain(t *testing.T) {
+func TestAnIDCThatLostEverythingIsFilledAgain(t *testing.T) {
 	w := newWorld(t)
 	c := w.ship(files{orders: app("2")})
+	w.sh.stopProxy()
 	w.sh.etcd.Wipe()
+	w.sh.proxyDir = t.TempDir()
+	w.sh.startProxy()
 	w.sh.await("both apps to be confirmed again", func(s proxy.State) bool {
 		return s.Echoes["orders"]["sh-1"].Confirms(s.Heads["orders"].Top()) && s.Echoes["search"]["sh-1"].Confirms(s.Heads["search"].Top())
 	})
@@ -35,6 +40,31 @@ func TestAWipedEtcdIsFilledAgain(t *testing.T) {
 	w.runs("orders", "2")
 	w.ship(files{orders: app("3")})
 	w.runs("orders", "3")
+}
+
+func TestARolloutGoesOnWhileGitIsDown(t *testing.T) {
+	w := unstarted(t)
+	second := t.TempDir()
+	stopSecond := w.sh.runHost("sh-2", second)
+	w.sh.await("two hosts", func(s proxy.State) bool { return len(s.Echoes["orders"]) == 2 })
+	s := w.start()
+	w.ship(files{"resound.hcl": w.fleet("steps = [1]")})
+	testkit.Must(t, s.Ready())
+	w.sh.stopHost()
+	stopSecond()
+	c := w.repo.Commit("Change", files{orders: app("2")})
+	w.status(c, "resound/prod/sh", schema.Pending, "step 1/2")
+	w.sh.await("the verdict", func(s proxy.State) bool { return s.Verdicts[c].Commit == c })
+
+	w.stop()
+	testkit.Must(t, os.RemoveAll(filepath.Join(w.repo.Dir, ".git")))
+	s = w.start()
+	w.sh.startHost()
+	w.sh.runHost("sh-2", second)
+	w.status(c, "resound", schema.Success, "")
+	if s.Ready() == nil {
+		t.Error("the syncer is ready without git")
+	}
 }
 
 func TestALostBundleIsPublishedAgainForANewHost(t *testing.T) {

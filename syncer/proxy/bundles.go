@@ -125,6 +125,7 @@ func (b *bundles) audit(ctx context.Context, key store.Key) error {
 		return nil // a host that needs it says so, and the syncer sends it again
 	case errors.Is(err, store.ErrNotFound):
 		if err = b.store.PutBundle(ctx, key.Target, app, mine); err == nil {
+			b.mirror.repairs.Add(1)
 			b.log.Warn("put a lost or edited bundle back into etcd", "target", key.Target, "app", app)
 		}
 	}

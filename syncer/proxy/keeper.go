@@ -105,6 +105,7 @@ func (k *keeper) take(ctx context.Context, entries []store.Entry, revision int64
 		return err
 	}
 	if len(restore) > 0 {
+		k.mirror.repairs.Add(int64(len(restore)))
 		k.log.Warn("put lost echoes and verdicts back into etcd", "count", len(restore))
 	}
 	for key := range apps {
@@ -203,6 +204,7 @@ func (k *keeper) mend(ctx context.Context, key store.Key) error {
 	case err != nil:
 		return err
 	}
+	k.mirror.repairs.Add(1)
 	k.log.Warn("put a lost or edited head back into etcd", "target", key.Target, "app", head.App)
 	return nil
 }

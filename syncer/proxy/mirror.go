@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/resound/resound/schema"
@@ -26,6 +27,8 @@ type mirror struct {
 	disk *disk
 	// saving orders the writes to disk.
 	saving sync.Mutex
+	// repairs counts the records that were put back into etcd.
+	repairs atomic.Int64
 
 	mu      sync.Mutex
 	targets map[schema.Target]State

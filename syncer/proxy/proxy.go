@@ -42,6 +42,8 @@ type Config struct {
 	// TLS is nil for plaintext.
 	TLS *tls.Config
 	Log *slog.Logger
+	// Monitor may be nil.
+	Monitor *Monitor
 }
 
 type server struct {
@@ -68,6 +70,9 @@ func Serve(ctx context.Context, cfg Config) error {
 	s := &server{
 		store: cfg.Store, mirror: m, bundles: newBundles(cfg.Store, m, cfg.Log), log: cfg.Log,
 		roster: &roster{id: disk.id, batcher: newBatcher(cfg.Store), live: map[store.Key]liveEcho{}},
+	}
+	if cfg.Monitor != nil {
+		cfg.Monitor.server.Store(s)
 	}
 	srv := api.NewServer(cfg.TLS, grpc.WaitForHandlers(true))
 	api.RegisterProxyServer(srv, s)

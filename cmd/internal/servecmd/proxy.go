@@ -2,10 +2,13 @@
 package servecmd
 
 import (
+	"context"
 	"path/filepath"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/schema/statedir"
@@ -18,12 +21,12 @@ import (
 func Commands() []*cobra.Command { return []*cobra.Command{proxyCommand(), syncerCommand()} }
 
 type proxyOptions struct {
-	listen, state, embed string
-	etcd                 []string
-	login                cli.EtcdLogin
-	collect              time.Duration
-	keepRevisions        bool
-	tls                  cli.TLS
+	listen, metrics, state, embed string
+	etcd                          []string
+	login                         cli.EtcdLogin
+	collect                       time.Duration
+	keepRevisions                 bool
+	tls                           cli.TLS
 }
 
 func proxyCommand() *cobra.Command {
@@ -46,6 +49,8 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 	flags.StringVar(&o.embed, "embed-etcd", "", "run a one-member etcd on this `address` instead")
 	flags.DurationVar(&o.collect, "collect", proxy.DefaultCollect, "how often to remove unused bundles and compact etcd")
 	flags.BoolVar(&o.keepRevisions, "keep-revisions", false, "never compact etcd, for one that compacts itself or is shared")
+	flags.StringVar(&o.metrics, "metrics-listen", "", "`address` for /metrics, /healthz and /readyz, in plain HTTP")
+	cli.LogFlags(flags)
 	o.login.Register(flags)
 	o.tls.Register(flags)
 	cli.FromEnv(flags)
@@ -88,10 +93,26 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 	}
 	defer st.Close()
 
-	listener, err := cli.Listen(ctx, o.listen)
-	if err != nil {
+	return o.serve(ctx, proxy.Config{Store: st, State: o.state, Collect: o.collect, KeepRevisions: o.keepRevisions, TLS: config, Log: log})
+}
+
+func (o *proxyOptions) serve(ctx context.Context, cfg proxy.Config) (err error) {
+	if cfg.Listener, err = cli.Listen(ctx, o.listen); err != nil {
 		return err
 	}
-	log.Info("proxy is listening", "address", listener.Addr())
-	return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Collect: o.collect, KeepRevisions: o.keepRevisions, TLS: config, Log: log})
+	defer cfg.Listener.Close()
+	g, ctx := errgroup.WithContext(ctx)
+	if o.metrics != "" {
+		listener, err := cli.Listen(ctx, o.metrics)
+		if err != nil {
+			return err
+		}
+		cfg.Monitor = &proxy.Monitor{}
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(cfg.Monitor)
+		g.Go(func() error { return cli.ServeHTTP(ctx, listener, cli.Ops(registry, cfg.Monitor.Ready)) })
+	}
+	cfg.Log.Info("proxy is listening", "address", cfg.Listener.Addr())
+	g.Go(func() error { return proxy.Serve(ctx, cfg) })
+	return g.Wait()
 }
