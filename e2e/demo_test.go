@@ -32,7 +32,7 @@ func TestDemoRunsOnce(t *testing.T) {
 	t.Parallel()
 	demo, tmp := newDemo(t)
 	demo.env = append(demo.env, "ONCE=1")
-	want := []string{"resound success orders: 12/12 hosts written", "max_connections: 80", "demo-prod-password"}
+	want := []string{"resound success orders: 12/12 hosts reloaded", "max_connections: 80", "demo-prod-password"}
 	if code := demo.start().wait(); code != 0 || !containsAll(demo.log(), want) {
 		t.Errorf("the demo exited %d; want 0 and %q", code, want)
 	}

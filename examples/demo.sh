@@ -81,7 +81,7 @@ until [ -s .resound-dev/proxy-address ]; do
 done
 confirm
 
-step '4. Commit a change. It turns green once every host has read the new file back'
+step '4. Commit a change. It goes to staging first, and turns green once every host has confirmed it'
 replace 'max_connections = 50' 'max_connections = 80' apps/orders/app.hcl
 git --no-pager diff --no-ext-diff --no-color --unified=0 | grep '^[-+] '
 echo "\$ git commit -am 'Raise the connection limit'"

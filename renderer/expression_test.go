@@ -46,6 +46,7 @@ func TestAWrongExpressionGivesOneMessage(t *testing.T) {
 	for _, c := range [][2]string{
 		{`{ timeout = 5, "timeout" = 50 }`, `:2:27: the key "timeout" is already set at apps/a/app.hcl:2:14`},
 		{`upper(1 / 0)`, `:2:18: division by zero`},
+		{"[1,\u00a02]", `It is U+00A0.`},
 		{`5 % 0`, `division by zero`},
 		{`1e100000`, `more than 400 digits`},
 		{`0640`, `drop the leading zero, or write "0640"`},

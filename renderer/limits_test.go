@@ -67,6 +67,8 @@ func TestARepositoryPastALimitIsRefused(t *testing.T) {
 	wantError(t, "larger than 8 MiB", appA, staging+`file "f" { source = "f" }`, "apps/a/f", large+large)
 	wantError(t, "more than 24 MiB", appA, staging+numbered(4, `file "f%d" { source = "f" }`), "apps/a/f", large)
 	wantError(t, "more than 32 folders deep", appA, `dir "d" {}`, "apps/a/"+strings.Repeat("d/", 40)+"f", "")
+	wantError(t, "resources: this takes more than 10000000 steps", "resources/r.hcl",
+		numbered(5, `resource "t" "r%d" { values = { v = join(format("%%20000s", ""), [format("%%20000s", idc)]) } }`))
 
 	locals, resources, bases := "", "", []string{appA, `extends = ["b0"]`}
 	for i := range 33 {

@@ -48,7 +48,7 @@ func (r *Result) Update(ctx context.Context, fsys fs.FS, changed []string) (*Res
 	next := &Result{Fleet: r.Fleet, Apps: map[string]*App{}, catalogue: r.catalogue, secrets: r.secrets}
 	var resources lang.ResourceChange
 	if r.catalogue == nil || changes.Reach(lang.ResourceDir) {
-		metered := &tree.Reader{FS: fsys, Meter: total.Meter(budget.Whole.Steps)}
+		metered := &tree.Reader{FS: fsys, Meter: total.Meter(budget.CatalogueSteps)}
 		next.catalogue = r.Fleet.source.LoadCatalogue(metered, r.catalogue, changes)
 		resources, reader.Err = next.catalogue.Since(r.catalogue), metered.Err
 	} else {

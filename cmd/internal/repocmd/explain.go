@@ -90,7 +90,7 @@ func describe(s renderer.Setting) []string {
 }
 
 func place(w renderer.Written) string {
-	layer := w.Layer.Origin.String()
+	layer := w.Layer.String()
 	if w.Layer.When != "" {
 		layer += fmt.Sprintf(", when %q", w.Layer.When)
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	// AppSteps bounds one app over all its targets.
 	AppSteps = 10_000_000
+	// CatalogueSteps bounds all resources over all targets, whose values are kept.
+	CatalogueSteps = 10_000_000
 	// BytesPerStep is how much text takes a step to copy.
 	BytesPerStep = 64
 

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -52,7 +53,31 @@ func (c *Compiler) object(e *hclsyntax.ObjectConsExpr, at format.Pos) node {
 		entries[i] = c.entry(item)
 		needs = min(needs, entries[i].key.needs, entries[i].value.needs)
 	}
+	if distinctWords(entries) {
+		return node{needs: needs, run: func(s *Scope) *Value { return s.buildPlainObject(entries, at) }}
+	}
 	return node{needs: needs, run: func(s *Scope) *Value { return s.buildObject(entries, at) }}
+}
+
+func distinctWords(entries []entry) bool {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.name
+	}
+	slices.Sort(names)
+	return !slices.Contains(names, "") && len(slices.Compact(names)) == len(entries)
+}
+
+// buildPlainObject spares each target the search for a repeated key.
+func (s *Scope) buildPlainObject(entries []entry, at format.Pos) *Value {
+	if !s.Spend(len(entries), at) {
+		return Failed
+	}
+	fields := make([]format.Field, len(entries))
+	for i := range entries {
+		fields[i] = format.Field{Key: entries[i].name, Value: entries[i].value.eval(s)}
+	}
+	return &Value{Kind: format.Object, Fields: fields, Pos: at}
 }
 
 func (s *Scope) buildObject(entries []entry, at format.Pos) *Value {

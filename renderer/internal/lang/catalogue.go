@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/resound/resound/renderer/internal/address"
@@ -58,7 +59,7 @@ type outcome struct {
 }
 
 // An outcome is kept, which costs more than the steps that made it.
-const stepsPerOutcome = 100
+const stepsPerOutcome = 20
 
 // LoadCatalogue reads the resource files. It takes from old, which may be nil,
 // those that the changes do not reach. r must have a meter.
@@ -68,13 +69,18 @@ func (f *Fleet) LoadCatalogue(r *tree.Reader, old *Catalogue, changes tree.Chang
 		holdings: map[string][]holding{}, meter: r.Meter, Broken: true,
 	}
 	guard(format.Pos{File: ResourceDir}, &c.Diagnostics, func() {
-		if err := c.read(f, r, old, changes); err != nil {
-			// Without the list, every fallback would look removed.
-			c.Diagnostics.Errorf(format.Pos{File: ResourceDir}, "this %v", err)
-			return
+		err := c.read(f, r, old, changes)
+		if err == nil {
+			c.evaluateAll(f.Sites)
 		}
-		c.evaluateAll(f.Sites)
-		c.Broken = false
+		if !r.Meter.Spend(0) {
+			err = fmt.Errorf("takes more than %d steps over all targets; use smaller loops and values", budget.CatalogueSteps)
+		}
+		// What was not reached may be a fallback that any app needs.
+		if c.Broken = err != nil; c.Broken {
+			c.Diagnostics = nil
+			c.Diagnostics.Errorf(format.Pos{File: ResourceDir}, "this %v", err)
+		}
 	})
 	c.Cost, c.meter = r.Meter.Settle(), nil
 	return c

@@ -101,7 +101,7 @@ func addressesOf(s *eval.Scope, v *eval.Value) []address.Address {
 var bareHost = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
 
 func addressesIn(meter *budget.Meter, t format.Text, key, port string) []address.Address {
-	if !meter.Spend(t.Size()) {
+	if !meter.Spend(t.Size() / parsedBytesPerStep) {
 		return nil
 	}
 	b, _ := t.Mask(func(format.Piece) (string, bool) { return "*", true }).Bytes()

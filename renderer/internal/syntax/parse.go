@@ -4,6 +4,7 @@ package syntax
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -38,7 +39,7 @@ func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte)
 		// Only after an error, because in a valid file such a line is content.
 		return Parse(name, paddedHeredoc.ReplaceAll(src, []byte("$1")), report)
 	}
-	if translate(name, diags, report) {
+	if translate(name, src, diags, report) {
 		return nil, nil
 	}
 	return file.Body.(*hclsyntax.Body), src
@@ -51,7 +52,7 @@ func ParseTemplate(name string, raw []byte, report *diag.List) (hclsyntax.Expres
 		return nil, nil
 	}
 	expr, diags := hclsyntax.ParseTemplate(src, name, hcl.InitialPos)
-	if translate(name, diags, report) {
+	if translate(name, src, diags, report) {
 		return nil, nil
 	}
 	return expr, src
@@ -87,7 +88,7 @@ func admit(name string, src []byte, lex lexer, report *diag.List) bool {
 
 // translate reports whether there was an error. The parser's guesses after an
 // error are mostly echoes of it, so it keeps one a line, and few in all.
-func translate(name string, diags hcl.Diagnostics, report *diag.List) bool {
+func translate(name string, src []byte, diags hcl.Diagnostics, report *diag.List) bool {
 	const most = 10
 	lines := map[int]bool{}
 	for _, d := range diags {
@@ -102,6 +103,11 @@ func translate(name string, diags hcl.Diagnostics, report *diag.List) bool {
 		detail := strings.Join(strings.Fields(d.Detail), " ")
 		if strings.Contains(d.Summary, "interpolation") && !strings.Contains(detail, "$${") {
 			detail += ` For a literal "${", write "$${".`
+		}
+		if d.Summary == "Invalid character" && d.Subject != nil {
+			// It may be one that nobody can see, such as a pasted no-break space.
+			r, _ := utf8.DecodeRune(d.Subject.SliceBytes(src))
+			detail += fmt.Sprintf(" It is %U.", r)
 		}
 		report.Errorf(at, "%s%s: %s", strings.ToLower(d.Summary[:1]), d.Summary[1:], detail)
 	}
