@@ -115,7 +115,7 @@ func (c *comparison) comparePlace(p Place) error {
 		return nil
 	case to.Digest == "":
 		if from.Digest != "" || was.Held[p.Target] && now.Name == "" {
-			c.notices.add(Removals, "Retired: hosts keep their last files and get no more releases", p)
+			c.notices.add(Removals, "Retired, so hosts keep their last files and get no more releases", p)
 			c.Releases = append(c.Releases, Release{Place: p, Effect: Retire})
 		}
 		return nil

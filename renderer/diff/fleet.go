@@ -42,11 +42,11 @@ func Obstacles(releases []Release, fleet Fleet, baseSettled bool) []Notice {
 		case head.Pin != nil && head.Stable.Version == r.version:
 			b.add(Held, "Pinned by "+note(head.Pin)+" to what this renders, so merging ends the pin", r.Place)
 		case head.Pin != nil:
-			b.add(Held, "Will not ship until "+sayf("%s", "resound unpin")+", being pinned by "+note(head.Pin), r.Place)
+			b.add(Held, "Pinned by "+note(head.Pin)+sayf(", so this will not ship until %s", "resound unpin"), r.Place)
 		case head.Paused != nil:
-			b.add(Held, "Will not ship until "+sayf("%s", "resound resume")+", being paused by "+note(head.Paused), r.Place)
+			b.add(Held, "Paused by "+note(head.Paused)+sayf(", so this will not ship until %s", "resound resume"), r.Place)
 		case refused(r.to):
-			b.add(Held, sayf("Will not ship until %s, as hosts have refused this very config", "resound retry"), r.Place)
+			b.add(Held, sayf("Hosts have refused this very config, so it will not ship until %s", "resound retry"), r.Place)
 		case top.Digest == "" || top.Digest == r.from || !baseSettled && !refused(r.from):
 		case top.Digest == r.to:
 			b.add(Held, "Hosts have this config already, as the base never shipped", r.Place)

@@ -28,15 +28,17 @@ func hunks(id partID, old, next part) []Hunk {
 	outline := outlineOf(id)
 	runs, shownTo := differences(a, b, 20), 0
 	for i, run := range runs {
-		above, below := max(run.ReplStart-contextLines, shownTo), min(run.ReplEnd+contextLines, len(b))
-		if i+1 < len(runs) {
-			below = min(below, runs[i+1].ReplStart)
-		}
 		removed, added := a[run.Start:run.End], b[run.ReplStart:run.ReplEnd]
 		first := added
 		if len(first) == 0 {
 			first = removed
 		}
+		until := len(b)
+		if i+1 < len(runs) {
+			until = runs[i+1].ReplStart
+		}
+		above := run.ReplStart - linesAbove(b[shownTo:run.ReplStart], indent(first[0]))
+		below := run.ReplEnd + linesBelow(b[run.ReplEnd:until], indent(first[0]))
 		all = append(all, Hunk{
 			Under: printable(outline.under(b[:run.ReplStart], first[0])), Line: run.ReplStart + 1, joined: i > 0 && above == shownTo,
 			Above: show(b[above:run.ReplStart]), Removed: show(removed), Added: show(added), Below: show(b[run.ReplEnd:below]),
@@ -44,6 +46,24 @@ func hunks(id partID, old, next part) []Hunk {
 		shownTo = below
 	}
 	return all
+}
+
+// linesAbove counts the context before a line of this depth. It ends with the
+// line's parent, since what is above that belongs to another key.
+func linesAbove(lines []string, depth int) (n int) {
+	for n < min(contextLines, len(lines)) {
+		if n++; indent(lines[len(lines)-n]) < depth {
+			break
+		}
+	}
+	return n
+}
+
+func linesBelow(lines []string, depth int) (n int) {
+	for n < min(contextLines, len(lines)) && indent(lines[n]) >= depth {
+		n++
+	}
+	return n
 }
 
 // differences looks again into the longest run, because lcs stops after a
@@ -114,7 +134,7 @@ func (c Change) lines() (lines []string) {
 		return []string{"@@ left out, as the whole diff is too large @@"}
 	}
 	for i, h := range c.Hunks {
-		if heading := h.heading(); c.Kind == changed && !h.joined && (i > 0 || heading != "") {
+		if heading := c.heading(h); c.Kind == changed && !h.joined && (i > 0 || heading != "") {
 			lines = append(lines, strings.TrimSpace("@@ "+heading)+" @@")
 		}
 		for k, group := range [][]string{h.Above, h.Removed, h.Added, h.Below} {
@@ -126,8 +146,8 @@ func (c Change) lines() (lines []string) {
 	return lines
 }
 
-func (h Hunk) heading() string {
-	if h.Under == "" && h.Line > len(h.Above)+1 {
+func (c Change) heading(h Hunk) string {
+	if c.File != "" && h.Under == "" && h.Line > len(h.Above)+1 {
 		return "line " + number(h.Line)
 	}
 	return h.Under

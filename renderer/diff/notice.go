@@ -52,7 +52,7 @@ func (c *comparison) compareSites() {
 		})
 	}
 	for _, f := range order {
-		c.notices.add(f.topic, f.text+": "+c.nameTargets(where[f]))
+		c.notices.add(f.topic, about(c.nameTargets(where[f]), f.text))
 	}
 }
 

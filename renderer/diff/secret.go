@@ -28,7 +28,7 @@ func (c *comparison) compareSecrets(p Place, old, next schema.Bundle) {
 		case was.Version != s.Version:
 			c.notices.add(Secrets, sayf("Secret %s has a new value", s.Name), p)
 		case was != s:
-			c.notices.add(Reseals, sayf("Secret %s is resealed; its value is the same, so it reloads nothing", s.Name), p)
+			c.notices.add(Reseals, sayf("Secret %s is resealed with the same version, which reloads nothing", s.Name), p)
 		}
 	}
 }

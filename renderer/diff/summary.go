@@ -12,7 +12,7 @@ import (
 var effects = []Effect{Restart, Reload, Write, Live, Confirm, Retire, Build}
 
 var effectWords = map[Effect]Phrase{
-	Restart: "restart", Reload: "reload", Write: "files only, no reload", Live: "live values, no reload",
+	Restart: "restart", Reload: "reload", Write: "written, no reload", Live: "live values, no reload",
 	Confirm: "no reload", Retire: "retired", Build: "next build only",
 }
 
@@ -165,7 +165,12 @@ func (r *Report) sentence(n Notice, names int) Phrase {
 	if n.Places == nil {
 		return n.Text
 	}
-	return n.Text + ": " + r.namePlaces(n.Places, names)
+	return about(r.namePlaces(n.Places, names), n.Text)
+}
+
+// about takes a text that starts with one of our own words.
+func about(subject, text Phrase) Phrase {
+	return subject + ": " + Phrase(strings.ToLower(string(text[:1]))) + text[1:]
 }
 
 func (c Change) title() Phrase {
@@ -188,9 +193,9 @@ func (c Change) title() Phrase {
 	case len(c.Causes) > fewNames:
 		through = append(through, "others")
 	case len(through) < len(c.Causes):
-		title += ", directly and"
+		return title + Phrase(", directly and through "+strings.Join(through, ", "))
 	}
-	return title + Phrase(" through "+strings.Join(through, ", "))
+	return title + Phrase(", through "+strings.Join(through, ", "))
 }
 
 // plainName quotes a name only if it could be taken for markup.
@@ -204,7 +209,7 @@ func plainName(name string) Phrase {
 func (r *Report) audience(c Change, names int) Phrase {
 	who := r.namePlaces(c.Places, names)
 	if c.Pattern {
-		who += ", each with its own name for what is in ‹›"
+		who += ", where each has its own ‹app›, ‹env› and ‹idc›"
 	}
 	return who
 }

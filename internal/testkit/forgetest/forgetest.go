@@ -54,6 +54,8 @@ type Fault struct {
 	Message string
 	// Applied lets the call take effect first, as when an answer is lost.
 	Applied bool
+	// Only spares the calls whose "METHOD PATH" does not start with it.
+	Only string
 }
 
 // New serves a Forge on loopback until the test ends.
@@ -151,7 +153,7 @@ func (f *Forge) serve(w http.ResponseWriter, r *http.Request) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.calls++
-	if len(f.faults) == 0 {
+	if len(f.faults) == 0 || !strings.HasPrefix(r.Method+" "+r.URL.Path, f.faults[0].Only) {
 		f.route(w, r)
 		return true
 	}

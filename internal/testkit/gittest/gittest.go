@@ -56,9 +56,24 @@ func (r *Repo) Commit(message string, files map[string]string) schema.Commit {
 // Git runs git in the repository and returns its trimmed output.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
+	return r.feed("", args...)
+}
+
+// Bomb returns a child of parent that holds only folder, with 2^depth files in it.
+func (r *Repo) Bomb(parent, folder string, depth int) schema.Commit {
+	r.t.Helper()
+	entry := "100644 blob " + r.feed("x", "hash-object", "-w", "--stdin")
+	for range depth {
+		entry = "040000 tree " + r.feed(entry+"\ta\n"+entry+"\tb\n", "mktree")
+	}
+	return schema.Commit(r.Git("commit-tree", "-p", parent, "-m", "Bomb", r.feed(entry+"\t"+folder+"\n", "mktree")))
+}
+
+func (r *Repo) feed(input string, args ...string) string {
+	r.t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, Env(), &stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = r.Dir, Env(), strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
