@@ -25,7 +25,7 @@ const (
 type Cost struct{ Steps, Bytes int }
 
 // Whole bounds one repository.
-var Whole = Cost{Steps: 200_000_000, Bytes: 1 << 30}
+var Whole = Cost{Steps: 100_000_000, Bytes: 1 << 30}
 
 // A Total is what one render has spent. It is safe for concurrent use.
 type Total struct {
