@@ -1,26 +1,30 @@
 // Package agent is the host side of Resound. It follows each app's stack in
-// etcd, opens the bundle meant for this host, installs its files, reads them
-// back and echoes how far it got.
+// etcd, opens the bundle meant for this host, installs its files, makes the app
+// take them and echoes how far it got.
 package agent
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
-	"github.com/resound/resound/agent/internal/cache"
-	"github.com/resound/resound/agent/internal/echo"
-	"github.com/resound/resound/agent/internal/install"
+	"github.com/resound/resound/agent/internal/serve"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/sealed"
-	"github.com/resound/resound/schema/store"
 )
 
 // An Agent serves one host in one target.
 type Agent struct {
-	cfg  Config
-	keys *sealed.Keyring
+	cfg     Config
+	keys    *sealed.Keyring
+	hub     *serve.Hub
+	metrics *metrics
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// apps says of each whether it has a config.
 	apps  map[string]bool
 	added chan struct{}
 }
@@ -38,9 +42,9 @@ func New(cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, keys: keys, apps: map[string]bool{}, added: make(chan struct{}, 1)}
+	a := &Agent{cfg: cfg, keys: keys, hub: serve.NewHub(cfg.Root, cfg.Log), metrics: newMetrics(cfg.Metrics), apps: map[string]bool{}, added: make(chan struct{}, 1)}
 	for _, app := range cfg.Apps {
-		a.apps[app] = true
+		a.declare(app)
 	}
 	return a, nil
 }
@@ -50,9 +54,7 @@ func (a *Agent) Add(app string) error {
 	if err := schema.CheckName("app", app); err != nil {
 		return err
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.apps[app] = true
+	a.declare(app)
 	select {
 	case a.added <- struct{}{}:
 	default:
@@ -60,53 +62,44 @@ func (a *Agent) Add(app string) error {
 	return nil
 }
 
-// host is what the workers of one run share.
-type host struct {
-	Config
-	keys      *sealed.Keyring
-	store     *store.Store
-	cache     *cache.Cache
-	installer *install.Installer
-	echoes    *echo.Sender
+func (a *Agent) declare(app string) {
+	a.hub.Declare(app)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, known := a.apps[app]; !known {
+		a.apps[app] = false
+	}
 }
 
-// Run works until ctx ends, and then returns nil. It returns an error only if
-// it cannot start: no outage and no bundle stops it.
-func (a *Agent) Run(ctx context.Context) error {
-	h := &host{Config: a.cfg, keys: a.keys}
-	var err error
-	if h.cache, err = cache.Open(h.State, h.Target); err != nil {
-		return err
-	}
-	defer h.cache.Close()
-	if h.installer, err = install.New(h.Root, h.AllowPaths, h.State); err != nil {
-		return err
-	}
-	if h.store, err = store.Open(h.Etcd, h.TLS); err != nil {
-		return err
-	}
-	defer func() { _ = h.store.Close() }() // it only reads, so nothing is left to flush
-	if h.echoes, err = echo.Dial(h.Target, h.Proxies, h.TLS, h.Log); err != nil {
-		return err
-	}
-	h.Log.Info("agent started", "target", h.Target, "host", h.Host, "root", h.Root)
+func (a *Agent) setReady(app string, ready bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.apps[app] = ready
+}
 
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	wg.Go(func() { h.echoes.Run(ctx) })
-	for started := map[string]bool{}; ; {
-		a.mu.Lock()
-		for app := range a.apps {
-			if !started[app] {
-				started[app] = true
-				wg.Go(func() { newWorker(h, app).run(ctx) })
-			}
-		}
-		a.mu.Unlock()
-		select {
-		case <-a.added:
-		case <-ctx.Done():
-			return nil
-		}
+func (a *Agent) snapshot() map[string]bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return maps.Clone(a.apps)
+}
+
+// Ready returns nil once every app has a config. No outage takes that away.
+func (a *Agent) Ready() error {
+	apps := a.snapshot()
+	maps.DeleteFunc(apps, func(_ string, ready bool) bool { return ready })
+	if len(apps) == 0 {
+		return nil
 	}
+	return fmt.Errorf("no config yet for %s", strings.Join(slices.Sorted(maps.Keys(apps)), ", "))
+}
+
+// Run works until ctx ends. It returns an error only if it cannot start, serve
+// or leave: no outage and no bundle stops it.
+func (a *Agent) Run(ctx context.Context) error {
+	h, err := a.dial()
+	if err != nil {
+		return err
+	}
+	defer h.hangUp()
+	return h.run(ctx)
 }

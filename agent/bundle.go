@@ -1,13 +1,17 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/resound/resound/agent/internal/hook"
 	"github.com/resound/resound/agent/internal/install"
+	"github.com/resound/resound/agent/internal/serve"
+	"github.com/resound/resound/agent/internal/upstream"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/sealed"
 	"github.com/resound/resound/schema/store"
@@ -15,55 +19,80 @@ import (
 
 var (
 	errNoStack  = errors.New("the host has found no release of this app")
-	errNoBundle = errors.New("the bundle is neither in the host's cache nor in etcd")
-	errNoEtcd   = errors.New("the bundle is not in the host's cache, and etcd does not answer")
+	errNoBundle = errors.New("the bundle is not in the host's cache, in etcd or at a proxy")
+	errNoSource = errors.New("the bundle is not in the host's cache, and neither etcd nor a proxy answers")
 )
 
-// A bundle is held in memory for as long as it is wanted or running.
+// A bundle is held in memory for as long as it is wanted, running or previous.
 type bundle struct {
 	// encoded is the sealed form, and the only one that reaches the state folder.
 	encoded []byte
-	opened  *install.Set
+	source  serve.Source
+
+	// The rest is set by open. Of the decoded bundle, spec keeps only the hooks.
+	spec    schema.Bundle
+	secret  bool
+	content *sealed.Opened
+	set     install.Set
+	config  serve.Config
 }
 
-// load looks in memory, then on disk, then in etcd.
-func (w *worker) load(ctx context.Context, d schema.Digest) (*bundle, error) {
+// get returns r's bundle opened, or else why not.
+func (w *worker) get(ctx context.Context, r schema.Release) (*bundle, *outcome) {
+	b, err := w.load(ctx, r.Digest)
+	if err != nil {
+		return nil, &outcome{release: r, level: schema.Unavailable, err: err}
+	}
+	if err := w.open(b, r); err != nil {
+		return nil, failure(r, schema.StageOpen, err)
+	}
+	return b, nil
+}
+
+// load looks in memory, then on disk, then in etcd, then at the proxies.
+func (w *worker) load(ctx context.Context, d schema.Digest) (b *bundle, err error) {
 	if b := w.bundles[d]; b != nil {
 		return b, nil
 	}
-	encoded, ok := w.disk.Bundle(d)
-	if !ok {
-		var err error
-		if encoded, err = w.fetch(ctx, d); err != nil {
-			return nil, err
-		}
+	if encoded, ok := w.disk.Bundle(d); ok {
+		b = &bundle{encoded: encoded, source: serve.Disk}
+	} else if b, err = w.fetch(ctx, d); err != nil {
+		return nil, err
 	}
-	w.bundles[d] = &bundle{encoded: encoded}
-	return w.bundles[d], nil
+	w.bundles[d] = b
+	return b, nil
 }
 
-func (w *worker) fetch(ctx context.Context, d schema.Digest) ([]byte, error) {
+func (w *worker) fetch(ctx context.Context, d schema.Digest) (*bundle, error) {
+	if w.link == unheard && w.heard.IsZero() {
+		return nil, errNoSource // etcd gets its chance first
+	}
+	missing := false
 	// Waiting for an etcd that is away would only hold up repairs.
-	if w.link == unheard || w.link == down {
-		return nil, errNoEtcd
+	if w.link == behind || w.link == current {
+		encoded, err := w.store.Bundle(ctx, w.Target, w.app, d)
+		if err == nil {
+			return &bundle{encoded: encoded, source: serve.Etcd}, nil
+		}
+		if missing = errors.Is(err, store.ErrNotFound); !missing && ctx.Err() == nil {
+			w.warn("cannot fetch a bundle", err)
+			w.refetch = true
+		}
 	}
-	encoded, err := w.store.Bundle(ctx, w.Target, w.app, d)
+	encoded, err := w.proxies.Bundle(ctx, w.app, d)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case err == nil:
+		return &bundle{encoded: encoded, source: serve.Proxy}, nil
+	case missing || errors.Is(err, upstream.ErrNotFound):
 		return nil, errNoBundle
-	case err != nil && ctx.Err() != nil:
-		return nil, errNoEtcd
 	}
-	if w.warn("cannot fetch a bundle", err); err != nil {
-		w.refetch = true
-		return nil, errNoEtcd
-	}
-	return encoded, nil
+	w.refetch = w.refetch || w.link == unheard
+	return nil, errNoSource
 }
 
 // open works out every file of b in memory.
 func (w *worker) open(b *bundle, r schema.Release) error {
-	if b.opened != nil {
+	if b.content != nil {
 		return nil
 	}
 	decoded, err := schema.Unpack(b.encoded, r.Digest)
@@ -77,13 +106,30 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 	if err != nil {
 		return err
 	}
-	b.opened = &install.Set{Version: r.Version}
-	for _, f := range content.Files {
+	b.content, b.secret = content, len(decoded.Secrets) > 0
+	if r := decoded.Reload; r != nil && r.Unit != "" {
+		r.Unit = hook.UnitName(r.Unit)
+	}
+	b.spec = schema.Bundle{Check: decoded.Check, Reload: decoded.Reload, Confirm: decoded.Confirm}
+	if w.StandIn {
+		b.spec = schema.Bundle{Confirm: &schema.Confirm{By: decoded.Needs()}}
+	}
+	b.set = install.Set{Version: r.Version}
+	b.config = serve.Config{
+		Version: r.Version, Files: map[string][]byte{}, EnvVars: content.EnvVars, Args: content.Args,
+		Remote: bytes.TrimSpace(content.Remote), Reload: b.spec.Reload,
+	}
+	if !w.Confined {
+		b.config.Owner = decoded.Owner
+	}
+	for i, f := range content.Files {
 		file := install.File{Name: f.Name, Content: f.Content, Mode: f.Mode}
 		if !w.Confined {
 			file.Path, file.Owner, file.Group = f.Path, f.Owner, f.Group
 		}
-		b.opened.Files = append(b.opened.Files, file)
+		if b.set.Files = append(b.set.Files, file); i < len(decoded.Files) {
+			b.config.Files[f.Name] = f.Content
+		}
 	}
 	return nil
 }
@@ -102,3 +148,6 @@ func (w *worker) save() error {
 	}
 	return w.disk.PutRecord(w.record)
 }
+
+// note saves the record alone.
+func (w *worker) note() { w.warn("cannot save the state", w.disk.PutRecord(w.record)) }

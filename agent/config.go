@@ -6,15 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/store"
 )
 
-// DefaultPoll stands in for a zero [Config.Poll].
-const DefaultPoll = 15 * time.Second
+// These stand in for zeros in a [Config].
+const (
+	DefaultPoll   = 15 * time.Second
+	DefaultStayUp = 3 * time.Second
+)
 
 // Config is what an agent runs on.
 type Config struct {
@@ -24,6 +32,8 @@ type Config struct {
 	Apps []string
 	// Etcd and Proxies are those of the host's own IDC. Proxies are tried in order.
 	Etcd, Proxies []string
+	// EtcdLogin is zero unless etcd checks passwords.
+	EtcdLogin store.Login
 	// TLS is nil for plaintext.
 	TLS *tls.Config
 	// Root gets a folder of files for each app. State gets the cache, in which
@@ -33,22 +43,43 @@ type Config struct {
 	Identities []string
 	// Vars are what bundles see as host.var.
 	Vars map[string]string
-	// AllowPaths are the folders in which a file's path may lie.
+
+	// Socket is where apps reach the API; by default in State. Listen is a TCP
+	// address for it as well, or empty.
+	Socket, Listen string
+	// Routes answers there outside /v1/, with no check of the caller. It may be nil.
+	Routes http.Handler
+
+	// AllowPaths are the folders in which a file's path or a pid file may lie.
 	AllowPaths []string
+	// AllowUnits are patterns for the systemd units that hooks may act on.
+	AllowUnits []string
+	// AllowExec lets the repository run commands, and act on any unit, pid file
+	// and URL.
+	AllowExec bool
+	// Bus is the D-Bus address of systemd; empty for the system's.
+	Bus string
+
 	// Confined ignores every file's path, owner and group, so that any bundle
 	// installs without privileges and nothing is written outside Root and State.
 	Confined bool
 	// StandIn plays the apps too: no hook runs, and a release whose files were
 	// read back is echoed at the level that it needs.
 	StandIn bool
-	// AllowExec lets the repository run commands, and act on any unit, pid file
-	// and URL.
-	AllowExec bool
+	// Observe only compares each release with the files that are there.
+	Observe bool
+	// LeaveOnExit takes the host out of its apps' rosters when Run ends.
+	LeaveOnExit bool
+
 	// Poll is how often etcd is read in spite of the watch, and the installed
 	// files are compared with their bundle.
 	Poll time.Duration
+	// StayUp is how long a service must last after a restart.
+	StayUp time.Duration
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
 }
 
 // Validate reports a setting that cannot be meant. It reads no file.
@@ -66,14 +97,19 @@ func (c Config) Validate() error {
 	need(len(c.Proxies) > 0 && !slices.Contains(c.Proxies, ""), "--proxy needs one or more addresses, none of them empty")
 	need(c.Root != "" && c.State != "" && filepath.Clean(c.Root) != filepath.Clean(c.State), "--root and --state must name two different folders")
 	need(c.Poll >= 0, "--poll cannot be negative")
+	need(c.StayUp >= 0, "--stay-up cannot be negative")
 	for _, dir := range c.AllowPaths {
 		need(filepath.IsAbs(dir), fmt.Sprintf("--allow-path %q is not an absolute path", dir))
+	}
+	for _, pattern := range c.AllowUnits {
+		_, err := path.Match(pattern, "")
+		need(err == nil && pattern != "", fmt.Sprintf("--allow-unit %q is not a pattern such as 'shop-*.service'", pattern))
 	}
 	return errors.Join(errs...)
 }
 
 func (c Config) withDefaults() (Config, error) {
-	c.Poll, c.Log = cmp.Or(c.Poll, DefaultPoll), cmp.Or(c.Log, slog.Default())
+	c.Poll, c.StayUp, c.Log = cmp.Or(c.Poll, DefaultPoll), cmp.Or(c.StayUp, DefaultStayUp), cmp.Or(c.Log, slog.Default())
 	var rootErr, stateErr error
 	c.Root, rootErr = filepath.Abs(c.Root)
 	c.State, stateErr = filepath.Abs(c.State)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/resound/resound/schema"
 )
 
@@ -16,6 +18,10 @@ type outcome struct {
 	err     error
 }
 
+func failure(r schema.Release, stage schema.Stage, err error) *outcome {
+	return &outcome{release: r, level: schema.Failed, stage: stage, err: err}
+}
+
 // report echoes o if the last echo says something else, or is too old to count.
 func (w *worker) report(o outcome, repeat bool) {
 	if o.level == schema.Unavailable && w.link == unheard {
@@ -24,7 +30,10 @@ func (w *worker) report(o outcome, repeat bool) {
 	e := schema.Echo{
 		App: w.app, Host: w.Host, Serial: w.sent.Serial,
 		Digest: o.release.Digest, Level: o.level, Stage: o.stage, Reason: reason(o.err),
-		Running: w.record.Running.Digest, Repaired: w.record.Repaired,
+		Running: w.record.Running.Digest, Repaired: w.record.Repaired, Restart: w.record.Restarted, Unit: w.unit,
+	}
+	if o.level == schema.Failed {
+		e.Restart = max(e.Restart, o.release.Restart) // or the failure would not count
 	}
 	same := e == w.sent
 	if w.record.Stack != nil {
@@ -37,18 +46,29 @@ func (w *worker) report(o outcome, repeat bool) {
 	if same && w.sent.Serial >= counts && !repeat {
 		return
 	}
-	if e.Digest != w.sent.Digest || e.Reason != w.sent.Reason {
-		switch {
-		case e.Level == schema.Failed:
-			w.log.Error("release failed", "version", o.release.Version, "stage", e.Stage, "reason", e.Reason)
-		case w.record.Stack == nil && w.link != down:
-			w.log.Info("waiting for the first release")
-		case e.Level == schema.Unavailable:
-			w.log.Warn("unavailable", "reason", e.Reason)
-		}
+	if e.Digest != w.sent.Digest || e.Reason != w.sent.Reason || e.Level != w.sent.Level {
+		w.announce(e, o.release.Version)
 	}
 	w.sent = e
 	w.echoes.Send(e)
+}
+
+func (w *worker) announce(e schema.Echo, version schema.Version) {
+	w.metrics.echo.DeletePartialMatch(prometheus.Labels{"app": w.app})
+	w.metrics.echo.WithLabelValues(w.app, string(e.Level), string(w.record.Running.Version)).Set(1)
+	switch {
+	case e.Level == schema.Failed:
+		w.metrics.failures.WithLabelValues(w.app, string(e.Stage)).Inc()
+		w.log.Error("release failed", "version", version, "stage", e.Stage, "reason", e.Reason)
+	case w.record.Stack == nil && w.link != down:
+		w.log.Info("waiting for the first release")
+	case e.Level == schema.Unavailable:
+		w.log.Warn("unavailable", "reason", e.Reason)
+	case e.Level == schema.InUse:
+		w.log.Info("in use", "version", version)
+	case e.Reason != "" && !w.Observe:
+		w.log.Info("waiting for the app to start", "reason", e.Reason)
+	}
 }
 
 // reason makes one line that a proxy accepts; it drops the stream, with every

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/resound/resound/agent/internal/cache"
 	"github.com/resound/resound/agent/internal/install"
+	"github.com/resound/resound/agent/internal/serve"
 	"github.com/resound/resound/schema"
 )
 
@@ -23,61 +25,100 @@ const (
 	current
 )
 
-// A worker owns one app's files, cache and echo. Workers never wait for each other.
+// A worker owns one app's files, hooks, cache and echo. Workers never wait for
+// each other.
 type worker struct {
 	*host
 	app    string
 	log    *slog.Logger
 	disk   *cache.App
 	folder *install.Folder
+	api    *serve.App
 
-	// record is saved before the files change and again afterwards, so a restart
-	// finds either the release that is in place or the one to finish.
 	record  cache.Record
 	bundles map[schema.Digest]*bundle
 	link    link
+	// heard is when a stack last came that was no older than the record's.
+	heard time.Time
 	// refetch is set while a bundle is missing only because a read failed.
 	refetch bool
-	sent    schema.Echo
-	warned  map[string]string
+	// booting lasts until the first news has been acted on. Until then the app may
+	// be waiting for the agent.
+	booting bool
+
+	// placed is the bundle of record.Running, while its files are known to be there.
+	placed *bundle
+	// undo takes the files back to record.Previous, or to what the agent displaced,
+	// without needing any free space. The folder is not swept while it is set.
+	undo *install.Change
+	// obstacle is why the assigned release is not the one at work, if it is not.
+	obstacle *outcome
+	trial    trial
+	// unit is the systemd unit that is attached to the files.
+	unit string
+
+	sent   schema.Echo
+	warned map[string]string
 }
 
 func newWorker(h *host, app string) *worker {
-	return &worker{
-		host: h, app: app, log: h.Log.With("app", app),
-		disk: h.cache.App(app), folder: h.installer.Folder(app),
+	w := &worker{
+		host: h, app: app, log: h.Log.With("app", app), booting: true, trial: trial{since: time.Now()},
+		disk: cache.AppIn(h.State, h.Target, app), folder: h.installer.Folder(app), api: h.hub.Declare(app),
 		bundles: map[schema.Digest]*bundle{}, warned: map[string]string{},
 	}
+	if h.Observe {
+		w.disk = new(cache.App)
+	}
+	return w
 }
 
 func (w *worker) run(ctx context.Context) {
-	var err error
-	w.record, err = w.disk.Record()
-	w.warn("ignoring the saved state", err)
-
-	latest := make(chan sighting, 1)
+	fromEtcd, fromProxy := make(chan sighting, 1), make(chan schema.Stack, 1)
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	wg.Go(func() { w.watch(ctx, w.app, latest) })
+	wg.Go(func() { w.watch(ctx, w.app, fromEtcd, fromProxy) })
 
 	// The poll is the worker's own, so that repairs go on while etcd is away.
 	poll := time.NewTicker(w.Poll)
 	defer poll.Stop()
+	w.resume(ctx)
 	w.reconcile(ctx, false)
-	for {
-		var retry <-chan time.Time
+	for ctx.Err() == nil {
+		var retry, look <-chan time.Time
 		if w.refetch {
 			retry = time.After(retryEtcd)
 		}
+		if !w.trial.next.IsZero() {
+			look = time.After(time.Until(w.trial.next))
+		}
 		select {
-		case s := <-latest:
+		case s := <-fromEtcd:
 			w.see(ctx, s)
+		case s := <-fromProxy:
+			w.seeAtProxy(ctx, &s)
 		case <-poll.C:
 			w.reconcile(ctx, false)
 		case <-retry:
 			w.reconcile(ctx, false)
+		case <-look:
+			w.follow(ctx, false)
+		case <-w.api.Changed():
+			w.follow(ctx, false)
 		case <-ctx.Done():
-			return
+		}
+	}
+}
+
+// resume serves apps from the disk cache before anything can take time.
+func (w *worker) resume(ctx context.Context) {
+	var err error
+	w.record, err = w.disk.Record()
+	w.warn("ignoring the saved state", err)
+	w.record.Refusals = slices.DeleteFunc(w.record.Refusals, func(f cache.Refusal) bool { return f.Flags })
+	if r := w.record.Running; r.Digest != "" {
+		if b, _ := w.get(ctx, r); b != nil && (w.record.Stack.Retired || w.folder.Check(b.set) == nil) {
+			w.publish(b)
 		}
 	}
 }
@@ -85,17 +126,19 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) see(ctx context.Context, s sighting) {
 	was, known := w.link, w.record.Stack
 	var lost error
+	up := 1.0
 	switch {
 	case s.err != nil:
-		w.link = down
-	case s.stack == nil || known != nil && s.stack.Serial < known.Serial:
+		w.link, up = down, 0
+	case s.stack == nil || !w.accept(s.stack):
 		w.link = behind
 		if known != nil {
 			lost = errors.New("it was wiped or restored")
 		}
 	default:
-		w.link, w.record.Stack = current, s.stack
+		w.link = current
 	}
+	w.metrics.etcdUp.WithLabelValues(w.app).Set(up)
 	w.warn("cannot follow etcd; the files stay", s.err)
 	w.warn("etcd is behind this host; the files stay", lost)
 
@@ -107,32 +150,63 @@ func (w *worker) see(ctx context.Context, s sighting) {
 	}
 }
 
+func (w *worker) seeAtProxy(ctx context.Context, s *schema.Stack) {
+	if known := w.record.Stack; w.accept(s) && (w.booting || w.placed == nil || !reflect.DeepEqual(known, s)) {
+		w.reconcile(ctx, false)
+	}
+}
+
+// accept takes s unless the host has seen a later stack.
+func (w *worker) accept(s *schema.Stack) bool {
+	if known := w.record.Stack; known != nil && s.Serial < known.Serial {
+		return false
+	}
+	w.record.Stack, w.heard = s, time.Now()
+	w.metrics.heard.WithLabelValues(w.app).SetToCurrentTime()
+	if w.placed != nil {
+		w.api.SetOrigin(serve.Origin{Source: w.placed.source, Current: w.heard})
+	}
+	return true
+}
+
 // reconcile brings the files in line with the newest stack seen, and echoes the
 // result if that is news or repeat is set.
 func (w *worker) reconcile(ctx context.Context, repeat bool) {
 	w.refetch = false
-	stack := w.record.Stack
-	switch {
+	switch stack := w.record.Stack; {
 	case stack == nil:
 		w.report(outcome{level: schema.Unavailable, err: errNoStack}, repeat)
 	case stack.Retired:
 		// The files are no longer the agent's, not even to repair.
+		w.placed, w.obstacle, w.trial.next = nil, nil, time.Time{}
 		w.warn("cannot save the state", w.save())
 		if w.link == behind {
 			w.report(outcome{level: schema.Unavailable, err: errNoStack}, repeat)
 		}
+	case w.Observe:
+		r := stack.For(w.Host, "")
+		w.report(w.observe(ctx, r), repeat)
+		w.forgetAllBut(r.Digest)
 	default:
-		got := w.apply(ctx, stack.For(w.Host, w.record.Running.Digest))
-		if running := w.record.Running; running.Digest != "" && running.Digest != got.release.Digest {
-			// The host stays on its old release, which is still kept in repair.
-			w.warn("cannot check the files in place", w.apply(ctx, running).err)
-		}
-		w.forgetAllBut(got.release.Digest, w.record.Running.Digest)
-		w.warn("cannot save the state", w.save())
-		if ctx.Err() == nil {
-			w.report(got, repeat)
-		}
+		w.converge(ctx, stack, repeat)
 	}
+	w.booting = w.booting && w.heard.IsZero()
+}
+
+func (w *worker) converge(ctx context.Context, stack *schema.Stack, repeat bool) {
+	rec := &w.record
+	rec.Refusals = slices.DeleteFunc(rec.Refusals, func(f cache.Refusal) bool { return !slices.ContainsFunc(stack.Releases(), f.Covers) })
+	assigned := stack.For(w.Host, rec.Running.Digest)
+	w.placed = nil
+	if w.obstacle = w.refusal(assigned); w.obstacle == nil {
+		w.obstacle = w.apply(ctx, assigned)
+	}
+	if w.placed == nil && ctx.Err() == nil {
+		w.restore(ctx) // the host stays on its old release, which is still kept in repair
+	}
+	w.follow(ctx, repeat)
+	w.forgetAllBut(assigned.Digest, rec.Running.Digest, rec.Previous.Digest)
+	w.warn("cannot save the state", w.save())
 }
 
 // warn logs a problem once, however many polls it lasts. A nil err ends it.

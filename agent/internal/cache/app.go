@@ -8,40 +8,27 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/resound/resound/schema"
 )
 
 const recordName = "record"
 
-// A Record is what an agent must remember about an app across restarts.
-type Record struct {
-	// Stack has the highest serial seen, which no later stack may fall below.
-	Stack *schema.Stack `json:"stack,omitempty"`
-	// Running is the release whose files were last read back.
-	Running  schema.Release `json:"running,omitzero"`
-	Repaired time.Time      `json:"repaired,omitzero"`
-}
-
-func (r Record) validate() error {
-	if r.Stack == nil {
-		return errors.New("no stack")
-	}
-	if r.Running.Digest != "" {
-		return errors.Join(r.Stack.Validate(), r.Running.Digest.Validate())
-	}
-	return r.Stack.Validate()
-}
-
-// App is one app's part of the cache. One goroutine uses it.
+// App is one app's part of the cache. One goroutine uses it. The zero App holds
+// nothing and writes nothing.
 type App struct{ dir string }
 
-// App returns the part of the app with this name, which must be valid.
-func (c *Cache) App(name string) *App { return &App{filepath.Join(c.dir, name)} }
+// AppIn returns the part of the app with this name, which must be valid. Only the
+// holder of the lock may write to it.
+func AppIn(state string, t schema.Target, name string) *App {
+	return &App{filepath.Join(state, "cache", t.Env, t.IDC, name)}
+}
 
 // Record returns the zero record if none was saved, and also with an error.
 func (a *App) Record() (Record, error) {
+	if a.dir == "" {
+		return Record{}, nil
+	}
 	path := filepath.Join(a.dir, recordName)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,11 +52,14 @@ func (a *App) PutRecord(r Record) error {
 	if err != nil {
 		return err
 	}
-	return put(filepath.Join(a.dir, recordName), text)
+	return a.put(recordName, text)
 }
 
 // Bundle returns the encoded bundle, if it is there and its bytes have digest d.
 func (a *App) Bundle(d schema.Digest) (encoded []byte, ok bool) {
+	if a.dir == "" {
+		return nil, false
+	}
 	encoded, err := os.ReadFile(filepath.Join(a.dir, string(d)))
 	if err != nil || schema.DigestOf(encoded) != d {
 		return nil, false
@@ -79,7 +69,14 @@ func (a *App) Bundle(d schema.Digest) (encoded []byte, ok bool) {
 
 // PutBundle writes nothing if the disk holds an intact copy.
 func (a *App) PutBundle(d schema.Digest, encoded []byte) error {
-	return put(filepath.Join(a.dir, string(d)), encoded)
+	return a.put(string(d), encoded)
+}
+
+func (a *App) put(name string, content []byte) error {
+	if a.dir == "" {
+		return nil
+	}
+	return Put(filepath.Join(a.dir, name), content)
 }
 
 // KeepOnly removes the other bundles, and the temporary files of a crash.

@@ -2,7 +2,7 @@
 //
 //	lock
 //	format                        the version of this layout
-//	cache/ENV/IDC/APP/record      the newest stack seen, and the release in place
+//	cache/ENV/IDC/APP/record      the newest stack seen, the release in place, and the hook owed
 //	cache/ENV/IDC/APP/DIGEST      a bundle as it was published, secrets sealed
 //
 // The target is part of the path, so nothing that was cached for one is ever
@@ -18,31 +18,10 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
-
-	"github.com/resound/resound/schema"
-	"github.com/resound/resound/schema/statedir"
 )
 
-// A Cache is a state folder that this process holds the lock of.
-type Cache struct {
-	dir     string
-	release func()
-}
-
-// Open claims the state folder.
-func Open(state string, t schema.Target) (*Cache, error) {
-	release, err := statedir.Open(state)
-	if err != nil {
-		return nil, err
-	}
-	return &Cache{filepath.Join(state, "cache", t.Env, t.IDC), release}, nil
-}
-
-// Close gives up the lock.
-func (c *Cache) Close() { c.release() }
-
-// put durably replaces a file, unless it already holds content.
-func put(path string, content []byte) error {
+// Put durably replaces a private file, unless it already holds content.
+func Put(path string, content []byte) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
 		return nil
 	}

@@ -3,16 +3,16 @@
 package echo
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
 
+	"github.com/resound/resound/agent/internal/upstream"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/api"
 )
@@ -30,31 +30,23 @@ type Sender struct {
 	proxies []*grpc.ClientConn
 	log     *slog.Logger
 	wake    chan struct{}
+	closing chan struct{}
 
 	mu     sync.Mutex
 	latest map[string][]byte
 	unsent map[string]bool
 }
 
-// Dial returns at once; no proxy need be up. Run closes the connections.
-func Dial(target schema.Target, proxies []string, config *tls.Config, log *slog.Logger) (*Sender, error) {
-	s := &Sender{target: target, log: log, wake: make(chan struct{}, 1), latest: map[string][]byte{}, unsent: map[string]bool{}}
-	for _, addr := range proxies {
-		conn, err := api.Dial(addr, config)
-		if err != nil {
-			s.close()
-			return nil, fmt.Errorf("proxy %s: %w", addr, err)
-		}
-		s.proxies = append(s.proxies, conn)
+// New returns a sender that is idle until Run.
+func New(proxies *upstream.Proxies, log *slog.Logger) *Sender {
+	return &Sender{
+		target: proxies.Target, proxies: proxies.Conns, log: log, wake: make(chan struct{}, 1), closing: make(chan struct{}),
+		latest: map[string][]byte{}, unsent: map[string]bool{},
 	}
-	return s, nil
 }
 
-func (s *Sender) close() {
-	for _, conn := range s.proxies {
-		_ = conn.Close() // fails only when closed twice
-	}
-}
+// Close makes Run return as soon as a proxy has stored every echo.
+func (s *Sender) Close() { close(s.closing) }
 
 // Send replaces the app's echo. It never blocks.
 func (s *Sender) Send(e schema.Echo) {
@@ -84,13 +76,12 @@ func (s *Sender) take(newStream bool) *api.EchoRequest {
 // Run stays with one proxy for as long as that works and then takes the next,
 // until ctx ends.
 func (s *Sender) Run(ctx context.Context) {
-	defer s.close()
 	warned := make([]bool, len(s.proxies))
 	for {
 		for i, conn := range s.proxies {
 			began := time.Now()
 			err := s.stream(ctx, api.NewProxyClient(conn))
-			if ctx.Err() != nil {
+			if errors.Is(err, errStored) || ctx.Err() != nil {
 				return
 			}
 			if !warned[i] || time.Since(began) > steady {
@@ -109,7 +100,10 @@ func (s *Sender) Run(ctx context.Context) {
 // How long a proxy may take to show that it is alive.
 const patience = 3 * time.Second
 
-var errHung = errors.New("the proxy does not answer")
+var (
+	errHung   = errors.New("the proxy does not answer")
+	errStored = errors.New("the proxy has stored every echo")
+)
 
 // stream sends every echo, since the last stream may have lost any of them, and
 // then each new one. It returns why it stopped.
@@ -127,7 +121,7 @@ func (s *Sender) stream(ctx context.Context, proxy api.ProxyClient) error {
 		return context.Cause(ctx)
 	}
 	// The proxy says nothing until it ends the stream.
-	wg.Go(func() { cancel(stream.RecvMsg(new(api.EchoResponse))) })
+	wg.Go(func() { cancel(cmp.Or(stream.RecvMsg(new(api.EchoResponse)), errStored)) })
 	for first := true; ctx.Err() == nil; first = false {
 		watchdog.Reset(patience)
 		if req := s.take(first); len(req.GetEchoes()) > 0 {
@@ -140,6 +134,10 @@ func (s *Sender) stream(ctx context.Context, proxy api.ProxyClient) error {
 		watchdog.Stop()
 		select {
 		case <-s.wake:
+		case <-s.closing:
+			watchdog.Reset(patience)
+			_, _ = stream.Send(s.take(false)), stream.CloseSend() // RecvMsg learns how they went
+			<-ctx.Done()
 		case <-ctx.Done():
 		}
 	}

@@ -25,8 +25,8 @@ func newSite(t *testing.T) site {
 	disk := t.TempDir()
 	etc := filepath.Join(disk, "etc")
 	testkit.Must(t, os.Mkdir(etc, 0o755))
-	in, err := New(filepath.Join(disk, "root"), []string{etc}, filepath.Join(etc, "state"))
-	testkit.Must(t, err)
+	in := New(filepath.Join(disk, "root"), []string{etc}, filepath.Join(etc, "state"))
+	testkit.Must(t, in.MakeRoot())
 	return site{in.Folder("orders"), t, disk, etc}
 }
 

@@ -38,14 +38,14 @@ type Installer struct {
 	claiming sync.Mutex
 }
 
-// New creates root if need be. No path may lie in root or in state, whatever
-// is allowed. All arguments are absolute.
-func New(root string, allowed []string, state string) (*Installer, error) {
-	if err := makeFolder(root); err != nil {
-		return nil, fmt.Errorf("create the root folder: %w", err)
-	}
-	return &Installer{root: root, state: state, allowed: allowed}, nil
+// New writes nothing. No path may lie in root or in state, whatever is allowed.
+// All arguments are absolute.
+func New(root string, allowed []string, state string) *Installer {
+	return &Installer{root: root, state: state, allowed: allowed}
 }
+
+// MakeRoot creates the root folder if need be.
+func (in *Installer) MakeRoot() error { return about("create "+in.root, makeFolder(in.root)) }
 
 // A Folder is one app's files. One goroutine uses it.
 type Folder struct {
@@ -57,6 +57,9 @@ type Folder struct {
 func (in *Installer) Folder(app string) *Folder {
 	return &Folder{in, app, filepath.Join(in.root, app)}
 }
+
+// Dir is the folder that apps read.
+func (f *Folder) Dir() string { return f.dir }
 
 func (f *Folder) at(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
 

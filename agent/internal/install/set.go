@@ -41,14 +41,19 @@ type entry struct {
 func (s Set) entries() ([]entry, error) {
 	var all []entry
 	for _, f := range append(slices.Clip(s.Files), File{Name: versionName, Content: []byte(s.Version + "\n"), Mode: 0o644}) {
-		uid, err := resolve("user", f.Owner, os.Geteuid(), lookupUser)
-		gid, groupErr := resolve("group", f.Group, os.Getegid(), lookupGroup)
-		if err = cmp.Or(err, groupErr); err != nil {
-			return nil, about(f.Name, err)
+		e, err := f.entry()
+		if err != nil {
+			return nil, err
 		}
-		all = append(all, entry{f, uid, gid})
+		all = append(all, e)
 	}
 	return all, nil
+}
+
+func (f File) entry() (entry, error) {
+	uid, err := resolve("user", f.Owner, os.Geteuid(), lookupUser)
+	gid, groupErr := resolve("group", f.Group, os.Getegid(), lookupGroup)
+	return entry{f, uid, gid}, about(f.Name, cmp.Or(err, groupErr))
 }
 
 func resolve(kind, name string, fallback int, lookup func(string) (string, error)) (int, error) {

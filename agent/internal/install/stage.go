@@ -17,6 +17,8 @@ type Change struct {
 	before, after manifest
 	// replaced and dropped are the paths to write and to remove.
 	replaced, dropped []string
+	// displaces is set once a file of someone else's is found in the way.
+	displaces bool
 	// undo holds the inverse of each step of the switch, and discard that of each
 	// step of the staging.
 	undo, discard []func() error
@@ -48,8 +50,14 @@ func (f *Folder) Stage(set Set) (*Change, error) {
 	return c, nil
 }
 
+// Dir is the staged folder, until Switch.
+func (c *Change) Dir() string { return c.folder.at(stagePrefix + c.id) }
+
+// Replaces reports, after Switch, whether Undo has any files to bring back.
+func (c *Change) Replaces() bool { return c.displaces || len(c.before.Files) > 0 }
+
 func (c *Change) stageFolder(entries []entry) (err error) {
-	dir := c.folder.at(stagePrefix + c.id)
+	dir := c.Dir()
 	if _, err := os.Lstat(c.folder.dir); err != nil {
 		c.discard = append(c.discard, func() error { return os.Remove(c.folder.dir) })
 	}
@@ -117,6 +125,9 @@ func (c *Change) stagePath(p place, e entry) error {
 	}
 	if err := p.remember(); err != nil || ours || e.compare(p.dir, p.name) == nil {
 		return err
+	}
+	if _, err := p.dir.Lstat(p.name); err == nil {
+		c.displaces = true
 	}
 	kept, err := p.keep()
 	c.onDiscardAt(e.Path, func(p place) error { return ignoreMissing(p.dir.Remove(kept)) })

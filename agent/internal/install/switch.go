@@ -21,7 +21,7 @@ func (c *Change) Switch() error {
 // Paths go first, because they are the likeliest to fail, and so that whoever
 // sees the new .version finds everything else in place.
 func (c *Change) steps() []func() error {
-	return []func() error{c.adopt, c.switchPaths, c.addLinks, c.switchData, c.mendLinks}
+	return []func() error{c.adopt, c.switchPaths, c.addLinks, c.switchData, c.mendLinks, c.dropLinks}
 }
 
 // Undo puts back what was there before Stage, however far Switch got. It may be
@@ -123,6 +123,22 @@ func (c *Change) mendLinks() error {
 	return nil
 }
 
+// dropLinks removes the links that now lead nowhere, which an app's include
+// pattern would match when it reloads.
+func (c *Change) dropLinks() error {
+	f, kept := c.folder, topNames(c.after.Files)
+	for _, name := range topNames(c.before.Files) {
+		if slices.Contains(kept, name) || !f.linked(name) {
+			continue
+		}
+		if err := os.Remove(f.at(name)); err != nil {
+			return about(name, err)
+		}
+		c.onUndo(func() error { return os.Symlink(linkTarget(name), f.at(name)) })
+	}
+	return nil
+}
+
 func (c *Change) displace(name string) error {
 	f, shelter := c.folder, displacedPrefix+c.id
 	if _, err := os.Lstat(f.at(name)); err != nil {
@@ -131,6 +147,7 @@ func (c *Change) displace(name string) error {
 	if err := os.Mkdir(f.at(shelter), 0o700); err == nil {
 		c.onUndo(func() error { return os.Remove(f.at(shelter)) })
 	}
+	c.displaces = true
 	return c.move(f.at(name), f.at(shelter, name))
 }
 

@@ -2,11 +2,14 @@
 package agentcmd
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/resound/resound/agent"
 	"github.com/resound/resound/cmd/internal/cli"
@@ -14,8 +17,10 @@ import (
 
 type options struct {
 	agent.Config
-	tls  cli.TLS
-	vars []string
+	tls         cli.TLS
+	login       cli.EtcdLogin
+	metricsAddr string
+	vars        []string
 }
 
 // Root returns the resound-agent command, which runs the daemon.
@@ -37,7 +42,7 @@ Every flag can also be set by its variable: --allow-path by RESOUND_ALLOW_PATH.`
 	o.register(cmd.Flags())
 	cli.FromEnv(cmd.Flags())
 	cli.Require(cmd, "env", "idc", "app", "etcd", "proxy", "root", "state")
-	cmd.AddCommand(execCommand(), getCommand(), waitCommand())
+	cmd.AddCommand(execCommand(), getCommand(), waitCommand(), unitCommand(), doctorCommand())
 	return cmd
 }
 
@@ -52,9 +57,20 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.State, "state", "", "`folder` for the cache")
 	flags.StringSliceVar(&o.Identities, "identity", nil, "key `file` that opens secrets; may be repeated")
 	flags.StringArrayVar(&o.vars, "var", nil, "`KEY=VALUE` for host.var.KEY; may be repeated")
-	flags.StringSliceVar(&o.AllowPaths, "allow-path", nil, "`folder` in which a file's path may lie; may be repeated")
+	flags.StringSliceVar(&o.AllowPaths, "allow-path", nil, "`folder` in which a file's path or a pid file may lie; may be repeated")
 	flags.DurationVar(&o.Poll, "poll", agent.DefaultPoll, "how often to read etcd again and check the files")
+	flags.StringSliceVar(&o.AllowUnits, "allow-unit", nil, "`pattern` for the systemd units that hooks may act on; may be repeated")
+	flags.BoolVar(&o.AllowExec, "allow-exec", false, "run the repository's commands, and allow any unit, pid file and URL")
+	flags.StringVar(&o.Bus, "systemd-bus", "", "D-Bus `address` of systemd (default: the system's)")
+	flags.DurationVar(&o.StayUp, "stay-up", agent.DefaultStayUp, "how long a service must last after a restart")
+	flags.StringVar(&o.Socket, "socket", "", "`path` of the socket for apps (default: agent.sock in --state)")
+	flags.StringVar(&o.Listen, "listen", "", "TCP `address` for apps, which show their tokens there")
+	flags.StringVar(&o.metricsAddr, "metrics-listen", "", "TCP `address` for /metrics, /healthz and /readyz")
+	flags.BoolVar(&o.Observe, "observe", false, "report what would change, and write nothing")
+	flags.BoolVar(&o.LeaveOnExit, "leave-on-exit", false, "take this host out of the roster when the agent is stopped")
 	o.tls.Register(flags)
+	o.login.Register(flags)
+	cli.LogFlags(flags)
 }
 
 func (o *options) run(cmd *cobra.Command) error {
@@ -62,11 +78,23 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	o.Log = cli.Logger(cmd)
+	var a *agent.Agent
+	registry := prometheus.NewRegistry()
+	o.Metrics, o.Routes = registry, cli.Ops(registry, func() error { return a.Ready() })
 	a, err := agent.New(o.Config)
 	if err != nil {
 		return err
 	}
-	return a.Run(cmd.Context())
+	g, ctx := errgroup.WithContext(cmd.Context())
+	if o.metricsAddr != "" {
+		l, err := cli.Listen(ctx, o.metricsAddr)
+		if err != nil {
+			return fmt.Errorf("--metrics-listen: %w", err)
+		}
+		g.Go(func() error { return cli.ServeHTTP(ctx, l, o.Routes) })
+	}
+	g.Go(func() error { return a.Run(ctx) })
+	return g.Wait()
 }
 
 func (o *options) complete() (err error) {
@@ -75,7 +103,7 @@ func (o *options) complete() (err error) {
 			return cli.Usagef("give --host, since the hostname is unknown: %w", err)
 		}
 	}
-	for _, list := range [][]string{o.Apps, o.Etcd, o.Proxies, o.Identities, o.AllowPaths} {
+	for _, list := range [][]string{o.Apps, o.Etcd, o.Proxies, o.Identities, o.AllowPaths, o.AllowUnits} {
 		for i := range list {
 			list[i] = strings.TrimSpace(list[i])
 		}
@@ -88,8 +116,11 @@ func (o *options) complete() (err error) {
 		return cli.Usagef("%w", err)
 	case len(o.Apps) == 0:
 		return cli.Usagef("--app needs one or more apps")
-	case o.Poll == 0:
-		return cli.Usagef("--poll must be longer than 0")
+	case o.Poll == 0 || o.StayUp == 0:
+		return cli.Usagef("--poll and --stay-up must be longer than 0")
+	}
+	if o.EtcdLogin, err = o.login.Read(); err != nil {
+		return err
 	}
 	o.TLS, err = o.tls.Config()
 	return err

@@ -1,0 +1,83 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Differences names the files that an app would find changed, added or removed
+// if set were installed. The version is not among them.
+func (f *Folder) Differences(set Set) []string {
+	var names []string
+	have := readManifest(f.at(dataLink))
+	gone := slices.Clone(have.Files)
+	for _, file := range set.Files {
+		gone = slices.DeleteFunc(gone, func(name string) bool { return name == file.Name })
+		if !f.shows(file) {
+			names = append(names, file.Name)
+		}
+	}
+	for _, path := range have.Paths {
+		if !slices.ContainsFunc(set.Files, func(file File) bool { return file.Path == path }) {
+			gone = append(gone, path)
+		}
+	}
+	return append(names, slices.DeleteFunc(gone, func(name string) bool { return name == versionName })...)
+}
+
+func (f *Folder) shows(file File) bool {
+	e, err := file.entry()
+	if err != nil || !f.linked(topNames([]string{file.Name})[0]) {
+		return false
+	}
+	data, err := os.OpenRoot(f.at(dataLink))
+	return err == nil && errors.Join(f.compareAll(data, []entry{e}), data.Close()) == nil
+}
+
+// Has reports whether file's content is where an app would look for it, whoever
+// put it there: at its path, or else in the app's folder.
+func (f *Folder) Has(file File) (bool, error) {
+	var content []byte
+	var err error
+	if file.Path == "" {
+		content, err = os.ReadFile(f.at(file.Name))
+	} else {
+		err = f.inAllowed(file.Path, func(top *os.Root, rel string) (err error) {
+			content, err = top.ReadFile(rel)
+			return err
+		})
+	}
+	return err == nil && bytes.Equal(content, file.Content), ignoreMissing(err)
+}
+
+// Admits returns why the host would refuse set's paths or owners, if it would.
+func (in *Installer) Admits(set Set) error {
+	entries, err := set.entries()
+	for _, e := range entries {
+		if e.Path != "" {
+			err = errors.Join(err, in.inAllowed(e.Path, func(*os.Root, string) error { return nil }))
+		}
+	}
+	return err
+}
+
+// Shipped reports whether path, which has no symlinks, is a file of some bundle.
+func (in *Installer) Shipped(path string) bool {
+	if strings.Contains(path, "/"+setPrefix) || strings.Contains(path, "/"+stagePrefix) {
+		return true
+	}
+	same := func(other string) bool { resolved, _ := filepath.EvalSymlinks(other); return resolved == path }
+	apps, _ := os.ReadDir(in.root) // a root that cannot be read holds no set
+	for _, app := range apps {
+		for _, m := range manifests(filepath.Join(in.root, app.Name())) {
+			if slices.ContainsFunc(m.Paths, same) {
+				return true
+			}
+		}
+	}
+	return false
+}
