@@ -50,6 +50,9 @@ func (f *file) chase(repeats *regexp.Regexp) {
 	f.doc.Root.Walk(func(path string, n, _ *parse.Node) {
 		redactAll(n.Above)
 		n.Beside = redact(n.Beside)
+		if len(repeats.FindString(n.Key)) >= shortestUnique && f.reason == "" {
+			f.reason = (&parse.Error{Line: n.Line, Reason: "this key repeats a secret, and a key cannot be sealed"}).Error()
+		}
 		switch s := known[n]; {
 		case s == nil && n.Kind == format.String && repeats.MatchString(n.Scalar):
 			f.found(path, n, 0, len(n.Scalar))
@@ -90,4 +93,4 @@ func anyOf(files []*file) *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(slices.Compact(patterns), "|"))
 }
 
-var word = regexp.MustCompile(`^\w+$`)
+var word = regexp.MustCompile(`^([A-Za-z]+|\d+)$`)

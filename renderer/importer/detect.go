@@ -31,7 +31,7 @@ var (
 	passwordKey = regexp.MustCompile(`(?i)(?:` + passwordWords + `)$`)
 	secretKey   = regexp.MustCompile(`(?i)(?:` + secretWords + `)[-_]?\d*$|(?:^|[._])(?:passwords|secrets|api[-_]?keys)\.[^.]+$|authorization$`)
 	// These name a secret, or say something about one.
-	harmlessKey = regexp.MustCompile(`(?i)(?:proxy|fastcgi|uwsgi|grpc|scgi)_pass$|existing_?secrets?$|pull_?secrets?$|server_tokens$|secrets\.(?:name|file|path|dir|provider|backend|type)$`)
+	harmlessKey = regexp.MustCompile(`(?i)(?:proxy|fastcgi|uwsgi|grpc|scgi)_pass$|existing_?secrets?$|pull_?secrets?$|server_tokens$|(?:input|output|page|next)_?tokens?$|secrets\.(?:name|file|path|dir|provider|backend|type)$`)
 	// Empty, a switch, or a reference to a value that is kept elsewhere.
 	harmlessValue = regexp.MustCompile(`^(?i:|null|none|nil|true|false|yes|no|on|off|\$\{[\w.-]+:?\}|\$\{env:\w+\}|\$\(\w+\)|\$?\{\{.*\}\}|%\(\w+\)s|ENC\(.*\)|\{cipher\}.*)$|^\$[A-Z_]+$`)
 
@@ -84,7 +84,7 @@ func (f *file) inspect(path string, n, parent *parse.Node) {
 	case n.Kind == format.Number && passwordKey.MatchString(name) && len(n.Scalar) >= shortestChased:
 		f.found(path, n, 0, len(n.Scalar))
 	case n.Kind != format.String || harmlessValue.MatchString(n.Scalar):
-	case secretKey.MatchString(name) && !harmlessKey.MatchString(name) && (passwordKey.MatchString(name) || !smallNumber.MatchString(n.Scalar)):
+	case worthSearching(name) && secretKey.MatchString(name) && !harmlessKey.MatchString(name) && (passwordKey.MatchString(name) || !smallNumber.MatchString(n.Scalar)):
 		f.found(path, n, 0, len(n.Scalar))
 	default:
 		if start, end := secretPart(n.Scalar); end > 0 {
@@ -104,6 +104,9 @@ func (f *file) found(key string, n *parse.Node, start, end int) {
 
 // secretPart returns the span that covers every secret in s; end is 0 for none.
 func secretPart(s string) (start, end int) {
+	if !worthSearching(s) {
+		return 0, 0
+	}
 	start = len(s)
 	for _, pattern := range secretParts {
 		for _, m := range pattern.FindAllStringSubmatchIndex(s, -1) {
@@ -115,7 +118,18 @@ func secretPart(s string) (start, end int) {
 	return start, end
 }
 
+// Whatever the patterns find holds one of these. Looking for them first is far quicker.
+var clues = strings.Fields("@ pass pwd auth secret token credential key gh github_ glpat xox sk_live eyj slack")
+
+func worthSearching(s string) bool {
+	s = strings.ToLower(s)
+	return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(s, clue) })
+}
+
 func secretInLine(line string) (start, end int) {
+	if !worthSearching(line) {
+		return 0, 0
+	}
 	for _, m := range secretLine.FindAllStringSubmatchIndex(line, -1) {
 		// Without a separator, only a directive counts, and no sentence.
 		if m[4] < 0 && strings.TrimSpace(line[:m[2]]) != "" || harmlessKey.MatchString(line[m[2]:m[3]]) {

@@ -240,7 +240,12 @@ func (f *file) outcome(b *block) Outcome {
 		o.Reason = strings.TrimPrefix(o.Reason+"; not a layer, because "+f.apart, "; ")
 	}
 	for _, s := range f.secrets {
-		o.Secrets = append(o.Secrets, Finding{Key: s.key, Line: s.line, SealedAs: s.name})
+		found := Finding{Line: s.line, SealedAs: s.name}
+		// In any other file, what was taken for a key may hold the secret.
+		if f.reason == "" {
+			found.Key = s.key
+		}
+		o.Secrets = append(o.Secrets, found)
 	}
 	return o
 }

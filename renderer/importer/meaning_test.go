@@ -28,7 +28,7 @@ func TestFilesBecomeValuesHoweverTheyWereSaved(t *testing.T) {
 	for _, c := range []struct{ name, file, want string }{
 		{"a.properties", "log=INFO, \\\n   out\nlog.file : ${VAR:x}/%{y}\nn 007\nlog=DEBUG\\\n", "log=DEBUG\nlog.file=${VAR:x}/%{y}\nn=007\n"},
 		{"b.properties", "a=1, \\\n   2\nk\\=\\u00e9=\\ 上\n", "a=1, 2\nk\\=\\u00E9=\\ \\u4E0A\n"},
-		{"a.yml", "b: &x {z: 1.10, y: $1}\na:\n  <<: *x\n  z: ~\nfor: |\n  ${VAR}\n   two\nend: 0x10\n", "b:\n  z: 1.10\n  \"y\": \"$1\"\na:\n  z: null\n  \"y\": \"$1\"\nfor: \"${VAR}\\n two\\n\"\nend: 16\n"},
+		{"a.yml", "b: &x {z: 1.10, y: $1}\na:\n  <<: *x\n  z: ~\nfor: |\n  ${VAR}\n   two\nend: 0x10\n", "b:\n  z: 1.10\n  \"y\": \"$1\"\na:\n  z: null\n  \"y\": \"$1\"\nfor: |\n  ${VAR}\n   two\nend: 16\n"},
 		{"a.json", "{ // why\n\"e\u0301\": [\"\u212b\", 1e3, 9007199254740995,],\n}\n", "{\n  \"e\u0301\": [\n    \"\u212b\",\n    1000.0,\n    9007199254740995\n  ]\n}\n"},
 		{"a.toml", "a.b = 0o640\n[[t]]\nc = [ # one\n  'x\\y',\n]\n[t.u]\n", "[a]\nb = 416\n\n[[t]]\nc = [\"x\\\\y\"]\n\n[t.u]\n"},
 		{".env", "A='${VAR}' # c\nB=\"l1\nl2 \\$\"\nC= # none\nD=two words\n", "A='${VAR}'\nB='l1\nl2 $'\nC=\nD='two words'\n"},

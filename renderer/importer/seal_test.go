@@ -41,6 +41,7 @@ func TestSealedFilesRenderAsTheyWere(t *testing.T) {
 		{"a.env", "APP_KEY=%s\n", importer.Values},
 		{"a.ini", "[db]\npass = %s\n", importer.Values},
 		{"a.yaml", "tls: on\nsecret: %s\n", importer.Sealed},
+		{"a.yaml", "%s:\n  token: %[1]s\n", importer.Sealed},
 		{"a.yaml", "password: *%s\n", importer.Sealed},
 		{"a.env", "export TOKEN=%s\r\n", importer.Sealed},
 		{"redis.conf", "port 1\nrequirepass %s\n", importer.Sealed},

@@ -43,6 +43,7 @@ func TestEachDialectIsWrittenAsAPersonWould(t *testing.T) {
 		{format.Properties, join(object("a=b", str(" | ")), object("#k", secret("Malmö 🚀"))), "a\\=b=\\ | \n\\#k=Malm\\u00F6 \\uD83D\\uDE80\n"},
 		{format.Dotenv, join(object("A", str("p$1x #y")), object("B", secret("it's $2")), object("C", str("l1\nl2")), object("D", secret("db:3306"))), "A='p$1x #y'\nB=\"it's \\$2\"\nC='l1\nl2'\nD=db:3306\n"},
 		{format.INI, join(object("a", join(object("k", str("k9#z;w")), object("e", str("")))), object("b", object("m", secret("l1\n\nl2")))), "[a]\nk = k9#z;w\ne =\n\n[b]\nm = l1\n\n    l2\n"},
+		{format.YAML, list(str("a\n\n b\n"), str("c\nd"), str("e \nf")), "- |\n  a\n\n   b\n- |-\n  c\n  d\n- \"e \\nf\"\n"},
 		{format.YAML, object("id", hostNumber("7")), "id: 7\n"},
 		{format.JSON, list(hostNumber("-0.5"), number("123456789012345678901234567890")), "[\n  -0.5,\n  123456789012345678901234567890\n]\n"},
 		{format.Properties, object("broker.id", hostNumber("7")), "broker.id=7\n"},

@@ -3,6 +3,8 @@ package format
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Readers look only this many characters ahead for the colon after a key.
@@ -24,11 +26,39 @@ func (e *encoder) yaml(v *Value, depth int) *Error {
 	case len(v.Fields) > 0:
 		return e.yamlObject(v, depth)
 	}
-	if b, known := v.Text.Bytes(); known && v.Kind == String && yamlPlain(string(b)) {
+	switch b, known := v.Text.Bytes(); {
+	case !known || v.Kind != String:
+	case yamlPlain(string(b)):
 		e.literal = append(e.literal, b...)
+		return nil
+	case suitsBlock(string(b)):
+		e.yamlBlock(string(b), max(depth, 1))
 		return nil
 	}
 	return e.jsonLeaf(v)
+}
+
+// suitsBlock reports whether s is several lines that a literal block holds
+// with no indicator but "-", and with no white space at the end of a line.
+func suitsBlock(s string) bool {
+	s = strings.TrimSuffix(s, "\n")
+	return strings.Contains(s, "\n") && strings.TrimSpace(s) == s && !strings.Contains(s, " \n") && utf8.ValidString(s) &&
+		!strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+}
+
+func (e *encoder) yamlBlock(s string, depth int) {
+	s, ended := strings.CutSuffix(s, "\n")
+	if e.add("|"); !ended {
+		e.add("-")
+	}
+	for line := range strings.SplitSeq(s, "\n") {
+		if line == "" || e.full() {
+			e.add("\n")
+			continue
+		}
+		e.newline(depth)
+		e.add(line)
+	}
 }
 
 func (e *encoder) yamlList(v *Value, depth int) *Error {

@@ -70,6 +70,7 @@ func TestInputPastTheLimitsIsRefused(t *testing.T) {
 		{format.TOML, "a = " + deep, "nested"},
 		{format.TOML, strings.Repeat("a.", 200) + "a = 1", "nested"},
 		{format.TOML, "a = " + strings.Repeat("[", 1<<18), "nest"},
+		{format.TOML, strings.Repeat("a.", 30_000) + "a = 1", "more than 20000 keys"},
 		{format.INI, strings.Repeat("#", 8<<20+1), "larger"},
 	} {
 		if _, err := parse.Read(c.format, []byte(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -10,7 +11,43 @@ import (
 	"github.com/resound/resound/schema/format"
 )
 
+// The library's search for repeated keys takes quadratic time, so a file with
+// more keys than this has only its syntax checked, and is not read.
+const maxTOMLKeys = 20_000
+
 func checkTOML(text string) *Error {
+	keys, err := scanTOML(text)
+	if err != nil || keys > maxTOMLKeys {
+		return err
+	}
+	return decodeTOML(text)
+}
+
+func scanTOML(text string) (keys int, _ *Error) {
+	var count func(*unstable.Node)
+	count = func(n *unstable.Node) {
+		if n.Kind == unstable.Key {
+			keys++
+		}
+		for children := n.Children(); children.Next(); {
+			count(children.Node())
+		}
+	}
+	var p unstable.Parser
+	for p.Reset([]byte(text)); p.NextExpression(); {
+		count(p.Expression())
+	}
+	switch {
+	case p.Error() == nil:
+		return keys, nil
+	case keys > maxTOMLKeys:
+		return keys, libraryError(0, p.Error().Error())
+	default:
+		return keys, decodeTOML(text) // which adds the line
+	}
+}
+
+func decodeTOML(text string) *Error {
 	err := toml.Unmarshal([]byte(text), new(map[string]any))
 	if err == nil {
 		return nil
@@ -22,9 +59,12 @@ func checkTOML(text string) *Error {
 	return libraryError(line, strings.TrimPrefix(err.Error(), "toml: "))
 }
 
-// toml leaves all validation to checkTOML; the syntax tree adds order and comments.
+// toml leaves all validation to decodeTOML; the syntax tree adds order and comments.
 func (r *reader) toml() (*Node, *Error) {
-	if err := checkTOML(r.text); err != nil {
+	if keys, _ := scanTOML(r.text); keys > maxTOMLKeys {
+		return nil, &Error{Reason: fmt.Sprintf("it holds more than %d keys", maxTOMLKeys)}
+	}
+	if err := decodeTOML(r.text); err != nil {
 		return nil, err
 	}
 	p := unstable.Parser{KeepComments: true}
