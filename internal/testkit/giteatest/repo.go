@@ -63,9 +63,15 @@ func (r *Repo) OpenPull(branch, title string) int {
 // Merge merges a pull request, and returns the merge commit.
 func (r *Repo) Merge(number int) schema.Commit {
 	r.s.t.Helper()
+	return r.MergeBy("merge", number)
+}
+
+// MergeBy takes the method "merge", "squash" or "rebase", and returns the new tip.
+func (r *Repo) MergeBy(method string, number int) schema.Commit {
+	r.s.t.Helper()
 	path := fmt.Sprintf("/pulls/%d", number)
 	// Gitea refuses until it has looked for conflicts.
-	testkit.Eventually(r.s.t, func() error { return r.call(http.MethodPost, path+"/merge", object{"Do": "merge"}, nil) })
+	testkit.Eventually(r.s.t, func() error { return r.call(http.MethodPost, path+"/merge", object{"Do": method}, nil) })
 	var pull struct {
 		Commit schema.Commit `json:"merge_commit_sha"`
 	}
@@ -76,6 +82,17 @@ func (r *Repo) Merge(number int) schema.Commit {
 		return pull.Commit.Validate()
 	})
 	return pull.Commit
+}
+
+// Comments returns the bodies of a pull request's comments.
+func (r *Repo) Comments(number int) (bodies []string) {
+	r.s.t.Helper()
+	var comments []struct{ Body string }
+	testkit.Must(r.s.t, r.call(http.MethodGet, fmt.Sprintf("/issues/%d/comments", number), nil, &comments))
+	for _, c := range comments {
+		bodies = append(bodies, c.Body)
+	}
+	return bodies
 }
 
 // Statuses returns what commit shows, by context.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -101,7 +102,7 @@ func (b *Bot) Run(ctx context.Context, poll time.Duration) {
 				b.Log.Warn("cannot review pull requests", "error", err)
 			}
 			failure = err.Error()
-		case b.relist > 0 || len(b.stale()) > 0:
+		case b.relist > 0 || slices.ContainsFunc(b.stale(), func(p *proposal) bool { return p.failures < patience }):
 			pause = min(poll, 3*minPoll)
 			fallthrough
 		default:

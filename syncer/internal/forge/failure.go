@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -101,7 +100,7 @@ func doubled(first time.Duration, n int, most time.Duration) time.Duration {
 // passing reports whether waiting is enough to mend f.
 func (f *failure) passing() bool { return f.kind == transient || f.kind == limited }
 
-func (f *failure) err() error { return fmt.Errorf("%s: %s", f.advice(), f.text) }
+func (f *failure) Error() string { return f.advice() + ": " + f.text }
 
 func (f *failure) advice() string {
 	return map[failureKind]string{

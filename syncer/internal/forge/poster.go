@@ -123,7 +123,7 @@ func (p *Poster) Run(ctx context.Context) { p.work(ctx, func(bool) bool { return
 func (p *Poster) Flush(ctx context.Context) error {
 	p.work(ctx, func(owed bool) bool { return owed && p.hopeless == nil })
 	if p.hopeless != nil {
-		return p.hopeless.err()
+		return p.hopeless
 	}
 	return context.Cause(ctx)
 }

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ func (p *Poster) pulls(ctx context.Context, branch string, query github.PullRequ
 	return found, err
 }
 
-// Patches lists the commits of a pull request.
+// Patches lists the commits of a pull request, or none if the forge will not tell.
 func (p *Poster) Patches(ctx context.Context, pull int) (patches []Patch, err error) {
 	c := p.client
 	err = p.list(ctx, func(ctx context.Context, api *github.Client, page github.ListOptions) (*github.Response, error) {
@@ -69,6 +70,9 @@ func (p *Poster) Patches(ctx context.Context, pull int) (patches []Patch, err er
 		}
 		return resp, err
 	})
+	if f := new(failure); errors.As(err, &f) && (f.kind == denied || f.kind == refused) {
+		return nil, nil
+	}
 	return patches, err
 }
 
@@ -90,7 +94,7 @@ func (p *Poster) list(ctx context.Context, get func(context.Context, *github.Cli
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.heedLimit(f, 1)
-	return f.err()
+	return f
 }
 
 // heedLimit lets nothing about a pull request hold up statuses, but a rate limit.
