@@ -10,9 +10,9 @@ import (
 
 const plaintext = "hunter2hunter2"
 
-func sealFor(env string, pairs ...string) importer.Request {
+func sealForProd(pairs ...string) importer.Request {
 	req := request(pairs...)
-	req.Seal = []string{env}
+	req.Seal = []string{"prod"}
 	return req
 }
 
@@ -49,7 +49,7 @@ func TestSealedFilesRenderAsTheyWere(t *testing.T) {
 		{"tls.key", "\x00%s", importer.Sealed},
 	} {
 		r, file := newRepo(t), fmt.Sprintf(c.file, plaintext)
-		plan := r.apply(sealFor("prod", c.name, file))
+		plan := r.apply(sealForProd(c.name, file))
 		r.expectOutcome(plan.Files[0], c.form, "")
 		r.expectNoPlaintext(plan)
 		r.expect("prod", c.name, file)
@@ -58,7 +58,7 @@ func TestSealedFilesRenderAsTheyWere(t *testing.T) {
 
 func TestASealedValueIsLeftNowhereElse(t *testing.T) {
 	r, script := newRepo(t), "mysql -p"+plaintext+"\n"
-	plan := r.apply(sealFor("prod", "a.yaml", strings.ReplaceAll("# try X\npassword: X # or X\nargs: [-pX]\n# X\n", "X", plaintext), "run.sh", script))
+	plan := r.apply(sealForProd("a.yaml", strings.ReplaceAll("# try X\npassword: X # or X\nargs: [-pX]\n# X\n", "X", plaintext), "run.sh", script))
 	r.expectNoPlaintext(plan)
 	r.expect("prod", "a.yaml", "password: \""+plaintext+"\"\nargs:\n  - \"-p"+plaintext+"\"\n")
 	r.expect("prod", "run.sh", script)
@@ -66,7 +66,7 @@ func TestASealedValueIsLeftNowhereElse(t *testing.T) {
 
 func TestANumericPasswordKeepsItsKind(t *testing.T) {
 	r := newRepo(t)
-	r.expectOutcome(r.apply(sealFor("prod", "a.yaml", "password: 123456\n")).Files[0], importer.Sealed, "quote it")
+	r.expectOutcome(r.apply(sealForProd("a.yaml", "password: 123456\n")).Files[0], importer.Sealed, "quote it")
 	r.expect("prod", "a.yaml", "password: 123456\n")
 }
 
@@ -83,7 +83,7 @@ func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
 
 func TestAProfileIsSealedForItsOwnEnv(t *testing.T) {
 	r := newRepo(t)
-	r.apply(sealFor("prod", "application.properties", "password=for-prod\n", "application-staging.properties", "password=for-staging\n"))
+	r.apply(sealForProd("application.properties", "password=for-prod\n", "application-staging.properties", "password=for-staging\n"))
 	r.expect("prod", "application.properties", "password=for-prod\n")
 	r.expect("staging", "application.properties", "password=for-staging\n")
 	if r.files["secrets/staging/a.password.hcl"] != nil {
@@ -94,8 +94,8 @@ func TestAProfileIsSealedForItsOwnEnv(t *testing.T) {
 func TestSealingLeavesAnExistingAppAndItsSecretsAlone(t *testing.T) {
 	r := newRepo(t)
 	r.put("apps/a/app.hcl", `file "old" { content = "x" }`)
-	r.apply(sealFor("prod", "one.env", "TOKEN=first\n"))
-	r.apply(sealFor("prod", "two.env", "TOKEN=second\n"))
+	r.apply(sealForProd("one.env", "TOKEN=first\n"))
+	r.apply(sealForProd("two.env", "TOKEN=second\n"))
 	r.expect("prod", "one.env", "TOKEN=first\n")
 	r.expect("prod", "two.env", "TOKEN=second\n")
 	if files := r.rendered("staging"); len(files) != 1 || string(files["old"]) != "x" {

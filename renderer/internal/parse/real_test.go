@@ -49,21 +49,24 @@ func knownTraps(f format.Format) (trees []*format.Value) {
 	return trees
 }
 
+func randomTrees(t *testing.T, f format.Format) (trees []*format.Value) {
+	const wanted = 400
+	for seed := 0; len(trees) < wanted; seed++ {
+		if seed == 20*wanted {
+			t.Fatalf("only %d random trees were not refused", len(trees))
+		}
+		v := parsetest.Tree(f).Example(seed)
+		if _, err := parsetest.Write(f, v); err == nil {
+			trees = append(trees, v)
+		}
+	}
+	return trees
+}
+
 func TestRealReadersAgreeWithWhatIsWritten(t *testing.T) {
-	const random = 400
 	for _, f := range parsetest.Formats {
 		t.Run(string(f), func(t *testing.T) {
-			trees := knownTraps(f)
-			traps := len(trees)
-			for seed := 0; len(trees) < traps+random && seed < 20*random; seed++ {
-				v := parsetest.Tree(f).Example(seed)
-				if _, err := parsetest.Write(f, v); err == nil {
-					trees = append(trees, v)
-				}
-			}
-			if len(trees) < traps+random {
-				t.Fatalf("only %d random trees were not refused", len(trees)-traps)
-			}
+			trees := append(knownTraps(f), randomTrees(t, f)...)
 			var files [][]byte
 			for _, v := range trees {
 				out, err := parsetest.Write(f, v)
