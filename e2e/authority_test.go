@@ -1,63 +1,40 @@
 package e2e_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"net"
 	"path/filepath"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema/trust"
 )
 
-// An authority is a CA that lasts for one test.
+// An authority is a CA made by `resound pki`.
 type authority struct {
-	t    testing.TB
-	cert *x509.Certificate
-	key  *ecdsa.PrivateKey
-	file string
+	shell shell
+	file  string
 }
 
 func newAuthority(t testing.TB) *authority {
-	a := &authority{t: t, key: newKey(t)}
-	a.cert = &x509.Certificate{Subject: pkix.Name{CommonName: "test CA"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
-	a.file = a.sign(a.cert, a.key)
-	return a
+	s := shell{t: t, dir: t.TempDir()}
+	s.resound("pki", "init").exits(0)
+	return &authority{s, filepath.Join(s.dir, "pki", "ca.pem")}
 }
 
-// issue returns a certificate for both ends of a link on loopback.
-func (a *authority) issue(name string) trust.Files {
-	key := newKey(a.t)
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	testkit.Must(a.t, err)
-	return trust.Files{CA: a.file, Key: a.save("PRIVATE KEY", der), Cert: a.sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, key)}
+// issue returns the same files each time for one identity, renewed.
+func (a *authority) issue(id trust.Identity) trust.Files {
+	args := []string{"pki", "issue", string(id.Role), id.Name}
+	if id.Role == trust.Host {
+		args = append(args, "--env", id.Target.Env, "--idc", id.Target.IDC)
+	}
+	if id.Role.Serves() {
+		args = append(args, "--address", "127.0.0.1")
+	}
+	a.shell.resound(args...).exits(0)
+	base := filepath.Join(a.shell.dir, "pki", strings.ReplaceAll(id.String(), "/", "-"))
+	return trust.Files{CA: a.file, Cert: base + ".pem", Key: base + ".key"}
 }
 
-func (a *authority) sign(cert *x509.Certificate, key *ecdsa.PrivateKey) (path string) {
-	cert.NotBefore, cert.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
-	der, err := x509.CreateCertificate(rand.Reader, cert, a.cert, key.Public(), a.key)
-	testkit.Must(a.t, err)
-	return a.save("CERTIFICATE", der)
-}
-
-func (a *authority) save(kind string, der []byte) (path string) {
-	return writeFile(a.t, filepath.Join(a.t.TempDir(), "pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-}
-
-func newKey(t testing.TB) *ecdsa.PrivateKey {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	testkit.Must(t, err)
-	return key
-}
+func as(role trust.Role, name string) trust.Identity { return trust.Identity{Role: role, Name: name} }
 
 func trustFlags(f trust.Files) []string {
 	if f.Insecure {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/gittest"
+	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/trust"
 )
 
@@ -67,23 +68,30 @@ func newCluster(t testing.TB, r rig) *cluster {
 		c.ca = newAuthority(t)
 	}
 	c.forge = r.forge(t, c.work)
-	c.shell = shell{t: t, dir: c.work.Dir}.with(trustVariables(c.credentials("operator"))...)
+	c.shell = shell{t: t, dir: c.work.Dir}.with(trustVariables(c.credentials(as(trust.Operator, "on-call")))...)
 	c.identity, c.recipient = c.shell.keygen()
 	for _, name := range []string{"bj", "sh"} {
-		c.addIDC(name, r).start()
+		d := c.addIDC(name, r)
+		d.start()
+		if r.tls && d.etcd != nil {
+			admin := c.shell.with(trustVariables(c.credentials(as(trust.Admin, "admin")))...)
+			for range 2 {
+				admin.resound("pki", "etcd", "--etcd", c.url(d.etcdAddr), "--target", "prod/"+name).exits(0, "resound-host/prod/"+name)
+			}
+		}
 	}
 	return c
 }
 
-func (c *cluster) credentials(name string) trust.Files {
+func (c *cluster) credentials(id trust.Identity) trust.Files {
 	if c.ca == nil {
 		return trust.Files{Insecure: true}
 	}
-	return c.ca.issue(name)
+	return c.ca.issue(id)
 }
 
 func (c *cluster) clientTLS() *tls.Config {
-	config, err := c.credentials("test").TLS()
+	config, err := c.credentials(as(trust.Admin, "test")).TLS()
 	testkit.Must(c.t, err)
 	return config
 }
@@ -95,8 +103,8 @@ func (c *cluster) url(addr string) string {
 	return "https://" + addr
 }
 
-func (c *cluster) daemon(name, prog string, args ...string) *process {
-	return newProcess(c.t, name, slices.Concat([]string{program(c.t, prog)}, args, trustFlags(c.credentials(name)))...)
+func (c *cluster) daemon(id trust.Identity, prog string, args ...string) *process {
+	return newProcess(c.t, id.Name, slices.Concat([]string{program(c.t, prog)}, args, trustFlags(c.credentials(id)))...)
 }
 
 func (c *cluster) addIDC(name string, r rig) *idc {
@@ -107,7 +115,7 @@ func (c *cluster) addIDC(name string, r rig) *idc {
 		d.etcdData, etcd = c.t.TempDir(), "--etcd="+c.url(d.etcdAddr)
 		d.etcd = r.etcd(c, d)
 	}
-	d.proxy = c.daemon("proxy-"+name, "resound", "proxy", "--listen", d.proxyAddr, "--state", d.proxyState, etcd)
+	d.proxy = c.daemon(as(trust.Proxy, "proxy-"+name), "resound", "proxy", "--listen", d.proxyAddr, "--state", d.proxyState, etcd)
 	c.idcs = append(c.idcs, d)
 	return d
 }
@@ -140,7 +148,7 @@ func (p *process) awaitListening(addr string) {
 // addHost returns an agent that has yet to be started.
 func (c *cluster) addHost(d *idc, name string, apps ...string) *host {
 	h := &host{idc: d, apps: apps, root: c.t.TempDir(), state: c.t.TempDir()}
-	h.process = c.daemon(name, "resound-agent", "--env", "prod", "--idc", d.name, "--host", name,
+	h.process = c.daemon(trust.Identity{Role: trust.Host, Target: schema.Target{Env: "prod", IDC: d.name}, Name: name}, "resound-agent", "--env", "prod", "--idc", d.name, "--host", name,
 		"--app", strings.Join(apps, ","), "--etcd", c.url(d.etcdAddr), "--proxy", d.proxyAddr,
 		"--root", h.root, "--state", h.state, "--identity", c.identity)
 	c.hosts = append(c.hosts, h)
@@ -165,7 +173,7 @@ func (c *cluster) startSyncer() {
 	addr := testkit.FreeAddr(c.t)
 	c.syncerState = c.t.TempDir()
 	args := append([]string{"syncer", "--state", c.syncerState, "--listen", addr}, c.forge.syncerFlags(addr)...)
-	c.syncer = c.daemon("syncer", "resound", args...).start()
+	c.syncer = c.daemon(as(trust.Syncer, "syncer"), "resound", args...).start()
 	c.syncer.awaitListening(addr)
 }
 

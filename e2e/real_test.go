@@ -13,6 +13,7 @@ import (
 	"github.com/resound/resound/internal/testkit/giteatest"
 	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/trust"
 )
 
 // realParts needs etcd and gitea on PATH.
@@ -35,7 +36,7 @@ func newEtcd(c *cluster, d *idc) *process {
 		"--listen-client-urls", client, "--advertise-client-urls", client,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", name+"="+peer,
 		"--heartbeat-interval", "20", "--election-timeout", "200")
-	if f := c.credentials(name); !f.Insecure {
+	if f := c.credentials(as(trust.Etcd, name)); !f.Insecure {
 		p.argv = append(p.argv, "--client-cert-auth", "--trusted-ca-file", f.CA, "--cert-file", f.Cert, "--key-file", f.Key)
 	}
 	return p

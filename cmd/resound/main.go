@@ -8,6 +8,7 @@ import (
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/cmd/internal/devcmd"
 	"github.com/resound/resound/cmd/internal/fleetcmd"
+	"github.com/resound/resound/cmd/internal/pkicmd"
 	"github.com/resound/resound/cmd/internal/repocmd"
 	"github.com/resound/resound/cmd/internal/reviewcmd"
 	"github.com/resound/resound/cmd/internal/servecmd"
@@ -15,5 +16,5 @@ import (
 
 func main() {
 	commands := slices.Concat(repocmd.Commands(), fleetcmd.Commands(), reviewcmd.Commands(), servecmd.Commands())
-	os.Exit(cli.Main(cli.Resound(append(commands, devcmd.Command())...)))
+	os.Exit(cli.Main(cli.Resound(append(commands, devcmd.Command(), pkicmd.Command())...)))
 }

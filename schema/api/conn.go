@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/trust"
 )
 
 const (
@@ -34,10 +35,15 @@ func Reconnect() grpc.DialOption {
 	})
 }
 
-// Dial returns a connection that opens on first use. A nil config is plaintext.
+// Dial returns a connection that opens on first use. Over TLS only a proxy may
+// answer; a nil config is plaintext.
 func Dial(addr string, config *tls.Config) (*grpc.ClientConn, error) {
+	transport := insecure.NewCredentials()
+	if config != nil {
+		transport = credentials.NewTLS(trust.ToProxy(config))
+	}
 	return grpc.NewClient(addr,
-		grpc.WithTransportCredentials(transport(config)),
+		grpc.WithTransportCredentials(transport),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: pingEvery, PermitWithoutStream: true}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
 		grpc.WithDisableServiceConfig(),
@@ -46,19 +52,11 @@ func Dial(addr string, config *tls.Config) (*grpc.ClientConn, error) {
 }
 
 // NewServer returns a server that accepts the pings and the message sizes of
-// Dial. A nil config is plaintext.
-func NewServer(config *tls.Config, opts ...grpc.ServerOption) *grpc.Server {
+// Dial.
+func NewServer(opts ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(opts,
-		grpc.Creds(transport(config)),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * pingEvery, Timeout: pingEvery}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 	)...)
-}
-
-func transport(config *tls.Config) credentials.TransportCredentials {
-	if config == nil {
-		return insecure.NewCredentials()
-	}
-	return credentials.NewTLS(config)
 }

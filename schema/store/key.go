@@ -8,6 +8,10 @@ import (
 
 const top = "/resound/v1/"
 
+// Prefix covers the keys of t. It ends in "/", so a role for prod/bj does not
+// cover prod/bj2.
+func Prefix(t schema.Target) string { return top + t.String() + "/" }
+
 // A Kind is a folder of one target.
 type Kind string
 
@@ -43,7 +47,7 @@ func (k Key) Split() (app, rest string) {
 
 // String is the key in etcd or, for a bundle, the prefix of its chunks.
 func (k Key) String() string {
-	key := top + k.Target.String() + "/" + string(k.Kind) + "/" + k.Name
+	key := Prefix(k.Target) + string(k.Kind) + "/" + k.Name
 	if k.Kind == Bundles && k.Name != "" {
 		return key + "/"
 	}

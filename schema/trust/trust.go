@@ -1,4 +1,4 @@
-// Package trust builds the mutual TLS settings of every link.
+// Package trust is mutual TLS on every link, and the roles that certificates give.
 package trust
 
 import (
@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
+	"time"
 )
 
 // Files names a program's PEM files. Plaintext is never a default: either all
@@ -33,9 +35,19 @@ func (f Files) TLS() (*tls.Config, error) {
 	if err := f.Validate(); err != nil || f.Insecure {
 		return nil, err
 	}
-	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
+	pair, err := f.load()
 	if err != nil {
-		return nil, fmt.Errorf("load %s and %s: %w", f.Cert, f.Key, err)
+		return nil, err
+	}
+	// Each handshake reads the files again. Half-way through a renewal they do not
+	// match, and the last pair that did is used.
+	var last atomic.Pointer[tls.Certificate]
+	last.Store(pair)
+	current := func() (*tls.Certificate, error) {
+		if renewed, err := f.load(); err == nil {
+			last.Store(renewed)
+		}
+		return last.Load(), nil
 	}
 	pem, err := os.ReadFile(f.CA)
 	if err != nil {
@@ -46,10 +58,31 @@ func (f Files) TLS() (*tls.Config, error) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
 	}
 	return &tls.Config{
-		MinVersion:   tls.VersionTLS12,
-		Certificates: []tls.Certificate{pair},
-		RootCAs:      pool,
-		ClientCAs:    pool,
-		ClientAuth:   tls.RequireAndVerifyClientCert,
+		MinVersion:           tls.VersionTLS12,
+		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current() },
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return current() },
+		RootCAs:              pool,
+		ClientCAs:            pool,
+		ClientAuth:           tls.RequireAndVerifyClientCert,
 	}, nil
+}
+
+func (f Files) load() (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
+	if err != nil {
+		return nil, fmt.Errorf("load %s and %s: %w", f.Cert, f.Key, err)
+	}
+	return &pair, nil
+}
+
+// Identity returns who the certificate says that this program is.
+func (f Files) Identity() (Identity, error) {
+	pair, err := f.load()
+	if err != nil {
+		return Identity{}, err
+	}
+	if time.Now().After(pair.Leaf.NotAfter) {
+		return Identity{}, fmt.Errorf("%s expired on %s", f.Cert, pair.Leaf.NotAfter.Format(time.DateOnly))
+	}
+	return IdentityOf(pair.Leaf)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/audit"
 	"github.com/resound/resound/schema/store"
 	"github.com/resound/resound/syncer/rollout"
 )
@@ -42,10 +43,22 @@ func (s *server) Act(ctx context.Context, req *api.ActRequest) (*api.ActResponse
 			} else if err != nil {
 				return nil, fromStore(err)
 			}
-			s.log.Info("operator acted", "action", req.GetAction(), "target", target, "app", next.App, "who", req.GetWho(), "reason", req.GetReason())
+			s.recordAction(ctx, req, next)
 		}
 		return &api.ActResponse{Head: schema.Encode(next)}, nil
 	}
+}
+
+func (s *server) recordAction(ctx context.Context, req *api.ActRequest, head schema.Head) {
+	if schema.Action(req.GetAction()) == schema.ActAdvance {
+		return
+	}
+	e := head.History[0]
+	s.record(ctx, audit.Event{
+		Event: req.GetAction(), Who: e.Who, Target: req.GetTarget(), App: head.App, Reason: e.Why,
+		Commit: e.Commit, Version: e.Version, Digest: e.Digest,
+	})
+	s.log.Info("operator acted", "action", req.GetAction(), "target", req.GetTarget(), "app", head.App, "who", e.Who, "reason", e.Why)
 }
 
 func (s *server) awaitHead(ctx context.Context, t schema.Target, app string, serial schema.Serial) error {
@@ -53,7 +66,7 @@ func (s *server) awaitHead(ctx context.Context, t schema.Target, app string, ser
 }
 
 func (s *server) decide(ctx context.Context, t schema.Target, head schema.Head, echoes map[string]schema.Echo, req *api.ActRequest) (schema.Head, error) {
-	order := rollout.Order{Action: schema.Action(req.GetAction()), Who: req.GetWho(), Why: req.GetReason(), To: req.GetTo(), Undo: req.GetUndo()}
+	order := rollout.Order{Action: schema.Action(req.GetAction()), Who: operator(ctx, req), Why: req.GetReason(), To: req.GetTo(), Undo: req.GetUndo()}
 	next, err := rollout.Act(head, echoes, order, time.Now().UTC())
 	if err == nil && order.Action == schema.ActRollback {
 		err = s.checkRollback(ctx, t, head, next.Stable.Digest, req.GetOldSecrets())
@@ -62,6 +75,7 @@ func (s *server) decide(ctx context.Context, t schema.Target, head schema.Head, 
 	case errors.As(err, new(rollout.NoOpError)):
 		return next, status.Error(codes.NotFound, err.Error())
 	case err != nil:
+		s.refuse(ctx, audit.Event{Call: fmt.Sprintf("%.20s", order.Action), Who: order.Who, Target: t.String(), App: req.GetApp()}, err)
 		return next, status.Error(codes.FailedPrecondition, err.Error())
 	}
 	return next, nil
@@ -132,6 +146,9 @@ func (s *server) Forget(ctx context.Context, req *api.ForgetRequest) (*api.Forge
 	}
 	if err := s.roster.batcher.add(left).wait(ctx); err != nil {
 		return nil, fromStore(err)
+	}
+	if len(left) > 0 {
+		s.record(ctx, audit.Event{Event: audit.Forgot, Target: target.String(), Host: req.GetHost()})
 	}
 	return resp, nil
 }

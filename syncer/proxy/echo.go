@@ -47,6 +47,9 @@ func (s *server) Echo(stream grpc.ClientStreamingServer[api.EchoRequest, api.Ech
 		received := map[store.Key]schema.Echo{}
 		for _, encoded := range req.GetEchoes() {
 			target, echo, err := parse[schema.Echo](req.GetTarget(), encoded)
+			if err == nil {
+				err = s.admitEcho(stream.Context(), target, echo)
+			}
 			if err != nil {
 				return err
 			}

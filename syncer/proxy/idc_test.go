@@ -74,7 +74,7 @@ func bundle(content string, secrets ...schema.Secret) schema.Packed {
 // ship takes p through the real planner until it is confirmed.
 func (n *node) ship(p schema.Packed) (head schema.Head) {
 	n.t.Helper()
-	want := &rollout.Wanted{Release: schema.Release{Digest: p.Digest, Version: p.Version, Commit: schema.Commit(p.Digest[:40]), Confirm: schema.Written}, Policy: schema.DefaultPolicy()}
+	want := &rollout.Wanted{Release: schema.Release{Digest: p.Digest, Version: p.Version, Commit: schema.Commit(p.Digest[:40]), Confirm: schema.Written}, Who: "author", Policy: schema.DefaultPolicy()}
 	n.eventually(func(s *proxy.Session) error {
 		head = s.State.Heads["orders"]
 		out := rollout.Plan(rollout.Input{App: "orders", Wanted: want, Head: head, Echoes: s.State.Echoes["orders"], Now: time.Now()})

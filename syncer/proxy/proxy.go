@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -19,7 +20,9 @@ import (
 
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/audit"
 	"github.com/resound/resound/schema/store"
+	"github.com/resound/resound/schema/trust"
 )
 
 const (
@@ -35,6 +38,8 @@ type Config struct {
 	Store    *store.Store
 	// State is an existing folder for the proxy's own copy of the IDC's records.
 	State string
+	// AuditLog is a file; the default is audit.log in State.
+	AuditLog string
 	// Collect is how often unused records and old revisions are removed.
 	Collect time.Duration
 	// KeepRevisions leaves the compaction of etcd to someone else.
@@ -52,7 +57,10 @@ type server struct {
 	mirror  *mirror
 	bundles *bundles
 	roster  *roster
+	audit   *audit.Log
 	log     *slog.Logger
+	// secure means that callers show certificates.
+	secure bool
 }
 
 // Serve answers on the listener until ctx ends, and closes it.
@@ -67,14 +75,23 @@ func Serve(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	trail, err := audit.Open(cmp.Or(cfg.AuditLog, filepath.Join(cfg.State, "audit.log")), cfg.Log)
+	if err != nil {
+		return err
+	}
 	s := &server{
+		audit: trail, secure: cfg.TLS != nil,
 		store: cfg.Store, mirror: m, bundles: newBundles(cfg.Store, m, cfg.Log), log: cfg.Log,
 		roster: &roster{id: disk.id, batcher: newBatcher(cfg.Store), live: map[store.Key]liveEcho{}},
 	}
 	if cfg.Monitor != nil {
 		cfg.Monitor.server.Store(s)
 	}
-	srv := api.NewServer(cfg.TLS, grpc.WaitForHandlers(true))
+	options := []grpc.ServerOption{grpc.WaitForHandlers(true)}
+	if s.secure {
+		options = append(append(options, s.guard()...), grpc.Creds(trust.Accept(cfg.TLS, s.refusedHandshake)))
+	}
+	srv := api.NewServer(options...)
 	api.RegisterProxyServer(srv, s)
 
 	ctx, cancel := context.WithCancel(ctx)

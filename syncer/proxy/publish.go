@@ -3,9 +3,11 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/audit"
 	"github.com/resound/resound/schema/store"
 )
 
@@ -16,6 +18,13 @@ func (s *server) Publish(ctx context.Context, req *api.PublishRequest) (*api.Pub
 	}
 	if err := s.mirror.ready(ctx); err != nil {
 		return nil, fromStore(err)
+	}
+	old := s.mirror.head(target, head.App)
+	if old.Serial != schema.Serial(req.GetPreviousSerial()) {
+		return nil, fromStore(store.ErrConflict)
+	}
+	if err := s.admitHead(ctx, old, head); err != nil {
+		return nil, err
 	}
 	for _, encoded := range req.GetBundles() {
 		bundle, err := schema.Decode[schema.Bundle](encoded)
@@ -30,13 +39,33 @@ func (s *server) Publish(ctx context.Context, req *api.PublishRequest) (*api.Pub
 		}
 		s.bundles.uploaded(store.BundleKey(target, head.App, schema.DigestOf(encoded)), encoded)
 	}
-	if err := s.store.SwapHead(ctx, target, schema.Serial(req.GetPreviousSerial()), head); err != nil {
+	if err := s.store.SwapHead(ctx, target, old.Serial, head); err != nil {
 		return nil, fromStore(err)
 	}
-	if len(req.GetBundles()) > 0 {
-		s.log.Info("published", "target", target, "app", head.App, "commit", head.Top().Commit.Short(), "version", head.Top().Version)
-	}
+	s.recordPublish(ctx, target, old, head)
+	// The same caller's next write is checked against the mirror.
+	_ = s.awaitHead(ctx, target, head.App, head.Serial)
 	return &api.PublishResponse{}, nil
+}
+
+// recordPublish goes by the stack, not by the history, which a syncer that was
+// taken over could leave out.
+func (s *server) recordPublish(ctx context.Context, t schema.Target, old, head schema.Head) {
+	if old.Pin != nil && head.Pin == nil {
+		s.record(ctx, audit.Event{Event: string(schema.ActUnpin), Target: t.String(), App: head.App, Reason: "git renders the pinned version"})
+	}
+	for _, r := range head.Releases() {
+		known := slices.ContainsFunc(old.Releases(), func(o schema.Release) bool { return o.Digest == r.Digest })
+		if known && (r.Digest != head.Wanted || head.Wanted == old.Wanted) {
+			continue
+		}
+		e := audit.Event{Event: audit.Published, Target: t.String(), App: head.App, Commit: r.Commit, Version: r.Version, Digest: r.Digest}
+		if len(head.History) > 0 && head.History[0].Digest == r.Digest {
+			e.Author = head.History[0].Who
+		}
+		s.record(ctx, e)
+		s.log.Info("published", "target", t, "app", head.App, "commit", r.Commit.Short(), "version", r.Version)
+	}
 }
 
 func (s *server) PutVerdict(ctx context.Context, req *api.PutVerdictRequest) (*api.PutVerdictResponse, error) {

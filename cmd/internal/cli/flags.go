@@ -58,6 +58,20 @@ func (t *TLS) Config() (*tls.Config, error) {
 	return t.TLS()
 }
 
+// ConfigFor is Config for a daemon, which should not start on a certificate that
+// every peer will refuse.
+func (t *TLS) ConfigFor(role trust.Role) (*tls.Config, error) {
+	config, err := t.Config()
+	if config == nil {
+		return nil, err
+	}
+	id, err := t.Identity()
+	if err == nil && id.Role != role {
+		err = fmt.Errorf("%s is the certificate of %s; this needs the role %s", t.Cert, id, role)
+	}
+	return config, err
+}
+
 // Require marks flags that cmd cannot run without.
 func Require(cmd *cobra.Command, names ...string) {
 	for _, name := range names {

@@ -14,6 +14,7 @@ import (
 	"github.com/resound/resound/schema/statedir"
 	"github.com/resound/resound/schema/store"
 	"github.com/resound/resound/schema/store/embedded"
+	"github.com/resound/resound/schema/trust"
 	"github.com/resound/resound/syncer/proxy"
 )
 
@@ -21,12 +22,12 @@ import (
 func Commands() []*cobra.Command { return []*cobra.Command{proxyCommand(), syncerCommand()} }
 
 type proxyOptions struct {
-	listen, metrics, state, embed string
-	etcd                          []string
-	login                         cli.EtcdLogin
-	collect                       time.Duration
-	keepRevisions                 bool
-	tls                           cli.TLS
+	listen, metrics, auditLog, state, embed string
+	etcd                                    []string
+	login                                   cli.EtcdLogin
+	collect                                 time.Duration
+	keepRevisions                           bool
+	tls                                     cli.TLS
 }
 
 func proxyCommand() *cobra.Command {
@@ -50,6 +51,7 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 	flags.DurationVar(&o.collect, "collect", proxy.DefaultCollect, "how often to remove unused bundles and compact etcd")
 	flags.BoolVar(&o.keepRevisions, "keep-revisions", false, "never compact etcd, for one that compacts itself or is shared")
 	flags.StringVar(&o.metrics, "metrics-listen", "", "`address` for /metrics, /healthz and /readyz, in plain HTTP")
+	flags.StringVar(&o.auditLog, "audit-log", "", "`file` to which publishes, actions and refusals are appended (default: audit.log in --state)")
 	cli.LogFlags(flags)
 	o.login.Register(flags)
 	o.tls.Register(flags)
@@ -65,7 +67,7 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 	if o.collect <= 0 {
 		return cli.Usagef("--collect must be longer than 0")
 	}
-	config, err := o.tls.Config()
+	config, err := o.tls.ConfigFor(trust.Proxy)
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 	}
 	defer st.Close()
 
-	return o.serve(ctx, proxy.Config{Store: st, State: o.state, Collect: o.collect, KeepRevisions: o.keepRevisions, TLS: config, Log: log})
+	return o.serve(ctx, proxy.Config{Store: st, State: o.state, AuditLog: o.auditLog, Collect: o.collect, KeepRevisions: o.keepRevisions, TLS: config, Log: log})
 }
 
 func (o *proxyOptions) serve(ctx context.Context, cfg proxy.Config) (err error) {

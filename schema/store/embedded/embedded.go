@@ -31,6 +31,7 @@ func Start(ctx context.Context, dir, addr string, files trust.Files) (*Etcd, err
 	if !files.Insecure {
 		client.Scheme = "https"
 		cfg.ClientTLSInfo = transport.TLSInfo{CertFile: files.Cert, KeyFile: files.Key, TrustedCAFile: files.CA, ClientCertAuth: true}
+		cfg.GRPCAdditionalServerOptions = guard()
 	}
 	cfg.ListenClientUrls, cfg.AdvertiseClientUrls = []url.URL{client}, []url.URL{client}
 	cfg.ListenPeerUrls = nil // there are no peers, so open no port for them

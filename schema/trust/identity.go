@@ -1,0 +1,113 @@
+package trust
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
+
+	"github.com/resound/resound/schema"
+)
+
+// A Role is what a certificate lets its holder do.
+type Role string
+
+// Etcd is for etcd's own members, and Admin for whoever sets up its users.
+const (
+	Syncer   Role = "syncer"
+	Proxy    Role = "proxy"
+	Operator Role = "operator"
+	Viewer   Role = "viewer"
+	Host     Role = "host"
+	Etcd     Role = "etcd"
+	Admin    Role = "etcd-admin"
+)
+
+// Roles lists them all.
+func Roles() []Role { return []Role{Syncer, Proxy, Operator, Viewer, Host, Etcd, Admin} }
+
+// Serves reports whether others dial a holder of r.
+func (r Role) Serves() bool { return r == Proxy || r == Etcd }
+
+// An Identity is the one resound:// URI among a certificate's names:
+// resound://ROLE/NAME, or resound://host/ENV/IDC/NAME.
+type Identity struct {
+	Role Role
+	// Target is set for a host.
+	Target schema.Target
+	Name   string
+}
+
+const scheme = "resound"
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,252}$`)
+
+// Validate checks that id can stand in a certificate.
+func (id Identity) Validate() error {
+	switch {
+	case !slices.Contains(Roles(), id.Role):
+		return fmt.Errorf("unknown role %.40q; the roles are %s", id.Role, Roles())
+	case id.Role == Host:
+		return errors.Join(id.Target.Validate(), schema.CheckHost(id.Name))
+	case !namePattern.MatchString(id.Name):
+		return fmt.Errorf("%.80q cannot be a name; use letters, digits and . _ @ + -", id.Name)
+	}
+	return nil
+}
+
+// URI is what the certificate holds.
+func (id Identity) URI() *url.URL {
+	u := &url.URL{Scheme: scheme, Host: string(id.Role), Path: "/" + id.Name}
+	if id.Role == Host {
+		u.Path = "/" + id.Target.String() + u.Path
+	}
+	return u
+}
+
+func (id Identity) String() string { return string(id.Role) + id.URI().Path }
+
+// CommonName is the user that etcd takes the holder for. All hosts of a target
+// share one, so that a new host needs no new user.
+func (id Identity) CommonName() string {
+	switch id.Role {
+	case Admin:
+		return "root"
+	case Host:
+		return "resound-host/" + id.Target.String()
+	default:
+		return "resound-" + string(id.Role)
+	}
+}
+
+// IdentityOf reads a certificate that has been verified.
+func IdentityOf(cert *x509.Certificate) (Identity, error) {
+	uris := slices.DeleteFunc(slices.Clone(cert.URIs), func(u *url.URL) bool { return u.Scheme != scheme })
+	if len(uris) != 1 {
+		return Identity{}, fmt.Errorf("the certificate of %.80q needs exactly one resound:// URI, which gives its role; see 'resound pki issue --help'", cert.Subject.CommonName)
+	}
+	id := Identity{Role: Role(uris[0].Host), Name: strings.TrimPrefix(uris[0].Path, "/")}
+	if parts := strings.SplitN(id.Name, "/", 3); id.Role == Host && len(parts) == 3 {
+		id.Target, id.Name = schema.Target{Env: parts[0], IDC: parts[1]}, parts[2]
+	}
+	if err := id.Validate(); err != nil {
+		return Identity{}, fmt.Errorf("the certificate of %.80q: %w", cert.Subject.CommonName, err)
+	}
+	return id, nil
+}
+
+// Caller returns who makes a gRPC call over mutual TLS.
+func Caller(ctx context.Context) (Identity, error) {
+	if p, ok := peer.FromContext(ctx); ok {
+		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
+			return IdentityOf(info.State.PeerCertificates[0])
+		}
+	}
+	return Identity{}, errors.New("the caller showed no certificate")
+}

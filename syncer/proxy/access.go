@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/audit"
+	"github.com/resound/resound/schema/trust"
+)
+
+// allowed is who may make each call. One that is not listed is refused to all.
+var allowed = map[string][]trust.Role{
+	api.Proxy_Publish_FullMethodName:    {trust.Syncer},
+	api.Proxy_PutVerdict_FullMethodName: {trust.Syncer},
+	api.Proxy_Watch_FullMethodName:      {trust.Syncer, trust.Operator, trust.Viewer},
+	api.Proxy_Targets_FullMethodName:    {trust.Syncer, trust.Operator, trust.Viewer},
+	api.Proxy_GetStack_FullMethodName:   {trust.Syncer, trust.Operator, trust.Viewer, trust.Host},
+	api.Proxy_GetBundle_FullMethodName:  {trust.Syncer, trust.Operator, trust.Viewer, trust.Host},
+	api.Proxy_Act_FullMethodName:        {trust.Operator},
+	api.Proxy_Forget_FullMethodName:     {trust.Operator},
+	api.Proxy_Echo_FullMethodName:       {trust.Host},
+}
+
+// guard returns the options that hold a server over TLS to the roles.
+func (s *server) guard() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+			target := ""
+			if r, ok := req.(interface{ GetTarget() string }); ok {
+				target = r.GetTarget()
+			}
+			if err := s.admit(ctx, info.FullMethod, &target); err != nil {
+				return nil, err
+			}
+			return handler(ctx, req)
+		}),
+		grpc.ChainStreamInterceptor(func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			if err := s.admit(stream.Context(), info.FullMethod, nil); err != nil {
+				return err
+			}
+			return handler(srv, stream)
+		}),
+	}
+}
+
+// admit checks the caller's role and, where the target is known, that a host
+// keeps to its own.
+func (s *server) admit(ctx context.Context, method string, target *string) error {
+	id, err := trust.Caller(ctx)
+	switch {
+	case err != nil:
+	case !slices.Contains(allowed[method], id.Role):
+		err = fmt.Errorf("this needs a certificate with the role %s, and yours is that of %s", allowed[method], id)
+	case id.Role == trust.Host && target != nil && *target != id.Target.String():
+		err = fmt.Errorf("%s may not read %.140q", id, *target)
+	default:
+		return nil
+	}
+	return s.deny(ctx, err)
+}
+
+// admitEcho lets a host echo only as itself.
+func (s *server) admitEcho(ctx context.Context, t schema.Target, e schema.Echo) error {
+	if id, err := trust.Caller(ctx); s.secure && (err != nil || id.Target != t || id.Name != e.Host) {
+		return s.deny(ctx, fmt.Errorf("%s may not echo as %s in %s", id, e.Host, t))
+	}
+	return nil
+}
+
+// admitHead keeps a syncer from doing what only an operator may. It may clear a
+// pin, as git does by rendering the pinned version, but not in the same write
+// give hosts another.
+func (s *server) admitHead(ctx context.Context, old, next schema.Head) error {
+	same := func(a, b *schema.Note) bool {
+		return (a == nil) == (b == nil) && (a == nil || a.Who == b.Who && a.Why == b.Why && a.When.Equal(b.When))
+	}
+	moves := slices.ContainsFunc(next.Releases(), func(r schema.Release) bool { return r.Version != old.Stable.Version })
+	if !same(old.Paused, next.Paused) || next.Pin != nil && !same(old.Pin, next.Pin) || old.Pin != nil && moves {
+		return s.deny(ctx, errors.New("only an operator may pin, pause, or move a pinned app"))
+	}
+	return nil
+}
+
+func (s *server) deny(ctx context.Context, why error) error {
+	s.refuse(ctx, audit.Event{}, why)
+	return status.Error(codes.PermissionDenied, why.Error())
+}
+
+func (s *server) refuse(ctx context.Context, e audit.Event, why error) {
+	method, _ := grpc.Method(ctx)
+	if e.Event, e.Reason = audit.Refused, why.Error(); e.Call == "" {
+		e.Call = path.Base(method)
+	}
+	s.record(ctx, e)
+}
+
+// record adds the caller to e. Without TLS, e.Who stays as the caller claimed.
+func (s *server) record(ctx context.Context, e audit.Event) {
+	if p, ok := peer.FromContext(ctx); ok {
+		e.From = p.Addr.String()
+	}
+	if id, err := trust.Caller(ctx); err == nil {
+		e.Who = id.String()
+	}
+	s.audit.Record(e)
+}
+
+// refusedHandshake leaves out callers that only hung up, as health checks do.
+func (s *server) refusedHandshake(from net.Addr, err error) {
+	if !errors.Is(err, io.EOF) {
+		s.audit.Record(audit.Event{Event: audit.Refused, Call: "TLS handshake", From: from.String(), Reason: fmt.Sprintf("%.300s", err)})
+	}
+}
+
+// operator is the name that goes into the history.
+func operator(ctx context.Context, req *api.ActRequest) string {
+	id, err := trust.Caller(ctx)
+	if err != nil {
+		return req.GetWho()
+	}
+	return id.Name
+}
