@@ -67,7 +67,7 @@ func (w *worker) adopt(r schema.Release, b *bundle, c changes) {
 	was := w.record
 	w.record = advance(was, r, b.spec, c)
 	if w.record.Running != was.Running || c.local {
-		w.trial = trial{since: time.Now()}
+		w.trial, w.unit = trial{since: time.Now()}, ""
 	}
 	if said := w.api.Reports(); r.Assigned > was.Running.Assigned && r.Version == was.Running.Version && (said.App.Refused || said.Supervisor.Refused) {
 		w.api.AskAgain()

@@ -54,11 +54,15 @@ func newIDC(t *testing.T) *idc {
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "key"), []byte(identity), 0o600))
 	d.key, err = sealed.ParseRecipient(recipient)
 	testkit.Must(t, err)
+	short, err := os.MkdirTemp("", "agent") //nolint:usetesting // a test's name makes the path too long for a socket
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(short) })
 	d.cfg = agent.Config{
+		Socket: filepath.Join(short, "sock"),
 		Target: target, Host: "web-1", Apps: []string{"orders"},
 		Etcd: []string{d.etcd.URL()}, Proxies: []string{d.proxyAddr},
 		Root: filepath.Join(dir, "root"), State: filepath.Join(dir, "state"),
-		Identities: []string{filepath.Join(dir, "key")}, Poll: 50 * time.Millisecond,
+		Identities: []string{filepath.Join(dir, "key")}, Poll: 50 * time.Millisecond, StayUp: 150 * time.Millisecond,
 		Log: slog.New(slog.NewTextHandler(io.MultiWriter(&d.log, t.Output()), nil)),
 	}
 	return d
@@ -99,7 +103,7 @@ func (d *idc) secret(value string) schema.Bundle {
 func (d *idc) release(b schema.Bundle) schema.Release {
 	p := b.Pack()
 	testkit.Eventually(d.t, func() error { return d.store.PutBundle(d.t.Context(), target, b.App, p.Bytes) })
-	return schema.Release{Digest: p.Digest, Version: p.Version, Assigned: d.serial + 1}
+	return schema.Release{Digest: p.Digest, Version: p.Version, Confirm: p.Needs, Assigned: d.serial + 1}
 }
 
 func (d *idc) swap(s schema.Stack) {

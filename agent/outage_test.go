@@ -23,8 +23,11 @@ func TestWipedOrRestoredEtcdTakesNoHostBack(t *testing.T) {
 	d.holds("new")
 
 	stop()
+	d.stopProxy() // or it would mend etcd
+	d.etcd.Wipe()
 	d.serial, d.heads["orders"] = 1, 0
 	d.publish(plain("orders", "old"))
+	d.startProxy()
 	d.log = logBuffer{}
 	d.start()
 	d.logs("etcd is behind")
@@ -67,10 +70,12 @@ func TestHalfABundleIsUnavailableUntilItIsWhole(t *testing.T) {
 	stop := d.start()
 	old := d.ship(plain("orders", "old"))
 	stop()
+	d.stopProxy() // or it would keep a whole copy
 	big := plain("orders", string(make([]byte, 1<<20)))
 	r := d.publish(big)
 	_, err := d.etcd.Client().Delete(t.Context(), "/resound/v1/prod/bj/bundles/orders/"+string(r.Digest)+"/0001")
 	testkit.Must(t, err)
+	d.startProxy()
 	d.start()
 	if e := d.reaches("orders", r, schema.Unavailable); e.Running != old.Digest {
 		t.Errorf("echo %+v", e)
@@ -116,7 +121,7 @@ func TestEchoesPassProxiesThatAreDownFrozenOrStuck(t *testing.T) {
 		return l
 	}
 	frozen, stuck := listen(), listen()
-	srv := api.NewServer(nil)
+	srv := api.NewServer()
 	api.RegisterProxyServer(srv, stuckProxy{})
 	go func() { _ = srv.Serve(stuck) }()
 	t.Cleanup(srv.Stop)

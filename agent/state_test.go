@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,10 +65,26 @@ func TestNoCacheAndNoEtcdIsUnavailableAndKeepsTheFiles(t *testing.T) {
 	d.ship(plain("orders", "good"))
 	stop()
 	testkit.Must(t, os.RemoveAll(d.cfg.State))
+	d.cfg.Etcd, d.cfg.Proxies = []string{"http://" + testkit.FreeAddr(t)}, []string{testkit.FreeAddr(t)}
+	a := d.newAgent()
+	testkit.Background(t, a.Run)
+	d.logs("msg=unavailable")
+	if code, body := d.ask(http.MethodGet, "/v1/apps/orders", ""); code != http.StatusServiceUnavailable || a.Ready() == nil {
+		t.Errorf("the API answered %d %s, and readiness is %v", code, body, a.Ready())
+	}
+	d.holds("good")
+}
+
+func TestHostWithoutEtcdFollowsTheProxy(t *testing.T) {
+	d := newIDC(t)
 	d.cfg.Etcd = []string{"http://" + testkit.FreeAddr(t)}
 	d.start()
-	d.reaches("orders", schema.Release{}, schema.Unavailable)
-	d.holds("good")
+	d.ship(plain("orders", "1"))
+	d.ship(plain("orders", "2"))
+	d.holds("2")
+	if _, body := d.ask(http.MethodGet, "/v1/apps/orders", ""); !strings.Contains(body, `"proxy"`) {
+		t.Errorf("the API answered %s", body)
+	}
 }
 
 func TestCacheOfAnotherTargetIsNotUsed(t *testing.T) {

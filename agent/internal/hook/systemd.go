@@ -103,7 +103,7 @@ func (u unit) await(ctx context.Context, ok func(unitState) bool) (s unitState, 
 
 func (r *Runner) unit(ctx context.Context, c Call) error {
 	return r.withUnit(ctx, c.Unit, func(u unit) error {
-		s, err := u.await(ctx, func(s unitState) bool { return s.up() || s.stopped() || s.crashed() })
+		s, err := u.await(ctx, func(s unitState) bool { return c.WasDown || s.up() || s.stopped() || s.crashed() })
 		switch {
 		case err != nil:
 			return err
