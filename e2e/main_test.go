@@ -40,7 +40,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		}
 	}
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../cmd/...").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../cmd/...", "../examples/checkout").CombinedOutput(); err != nil {
 		return fmt.Errorf("build the programs: %w\n%s", err, out)
 	}
 	return nil

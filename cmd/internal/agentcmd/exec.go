@@ -1,6 +1,7 @@
 package agentcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -83,7 +84,8 @@ func (o *execOptions) exec(cmd *cobra.Command, argv []string) error {
 	waiting, stopWaiting := within(starting, o.timeout)
 	defer stopWaiting()
 	first, err := conn.Await(waiting, true, log)
-	if err != nil {
+	// Installed files must not hide that the agent within failed to start.
+	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		return err
 	}
 	if first.GetSource() == local.FromFiles {
