@@ -24,7 +24,7 @@ test-real:
 
 lint:
 	golangci-lint run --allow-serial-runners
-	actionlint
+	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	go mod tidy -diff
 	go -C tools mod tidy -diff
 	@before=$$($(GENERATED_SUMS)) && go generate ./... && [ "$$before" = "$$($(GENERATED_SUMS))" ] || \

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -95,17 +94,13 @@ func (b *Bot) Run(ctx context.Context, poll time.Duration) {
 		if ctx.Err() != nil {
 			return
 		}
-		pause := poll
-		switch {
-		case err != nil:
+		pause := b.pause(poll)
+		if err != nil {
 			if pause = retry.NextBackOff(); err.Error() != failure {
 				b.Log.Warn("cannot review pull requests", "error", err)
 			}
 			failure = err.Error()
-		case b.relist > 0 || slices.ContainsFunc(b.stale(), func(p *proposal) bool { return p.failures < patience }):
-			pause = min(poll, 3*minPoll)
-			fallthrough
-		default:
+		} else {
 			failure = ""
 			retry.Reset()
 		}
@@ -113,6 +108,18 @@ func (b *Bot) Run(ctx context.Context, poll time.Duration) {
 			return
 		}
 	}
+}
+
+// pause is shorter than poll while there is work that no webhook will prompt.
+func (b *Bot) pause(poll time.Duration) time.Duration {
+	const soon = 3 * time.Second
+	if b.relist > 0 {
+		poll = min(poll, soon)
+	}
+	for _, p := range b.stale() {
+		poll = min(poll, max(time.Until(p.hold), soon))
+	}
+	return poll
 }
 
 // rest reports outcomes until the next round is due.

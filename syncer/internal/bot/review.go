@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// After patience failures, the check says that there is no review, and
-	// another is tried only every slowRetry.
-	patience, slowRetry = 5, 5 * time.Minute
+	// A forge lists a head before git can fetch it. After patience, the check says
+	// that there is no review, and the gaps between tries grow up to slowRetry.
+	patience, slowRetry = time.Minute, 5 * time.Minute
 	// mergeLag is how long a forge may list a pull request as open after merging it.
 	mergeLag = 15 * time.Second
 )
@@ -52,7 +52,7 @@ func (b *Bot) attend(ctx context.Context, p *proposal) error {
 		p.absorbed, p.hold = true, time.Now().Add(mergeLag)
 		return nil
 	}
-	p.base, p.last, p.failures, p.absorbed = b.base.Commit, r, 0, false
+	p.base, p.last, p.failing, p.absorbed = b.base.Commit, r, time.Time{}, false
 	b.Log.Info("reviewed", "ref", p.ref, "commit", p.head.Short(), "base", p.base.Short(), "state", r.state)
 	b.Poster.Post(p.head, schema.Status{Context: forge.CheckContext, State: r.state, Description: r.summary}, r.link)
 	if p.pull != 0 {
@@ -71,12 +71,15 @@ func withoutLastLine(text string) string {
 }
 
 func (b *Bot) failed(p *proposal, err error) error {
-	// Only once, as the damage may have come with the proposal.
-	if p.failures++; p.failures == 1 && errors.Is(err, gitsource.ErrDamaged) {
-		err = errors.Join(err, b.Source.Reset())
+	if p.failing.IsZero() {
+		p.failing = time.Now()
 	}
-	if p.failures >= patience {
-		p.hold = time.Now().Add(slowRetry)
+	// Only once, as the damage may have come with the proposal.
+	if errors.Is(err, gitsource.ErrDamaged) && !p.recloned {
+		p.recloned, err = true, errors.Join(err, b.Source.Reset())
+	}
+	if failing := time.Since(p.failing); failing > patience {
+		p.hold = time.Now().Add(min(failing, slowRetry))
 		if p.base == "" {
 			b.Poster.Post(p.head, schema.Status{Context: forge.CheckContext, State: schema.Error, Description: "Not reviewed yet: " + err.Error()}, "")
 		}

@@ -159,7 +159,7 @@ func TestAHeadThatGitLacksEndsInAnErrorAndThenRecovers(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
 		head := r.push(1, "Change", files{orders: conf("2")})
 		r.repo.Git("update-ref", "refs/pull/1/head", "main")
-		r.pass(20 * time.Second)
+		r.pass(70 * time.Second)
 		r.check(head, schema.Error, "Not reviewed yet")
 		r.propose(1, head)
 		r.pass(6 * time.Minute)

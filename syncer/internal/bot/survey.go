@@ -23,9 +23,9 @@ type proposal struct {
 	// base is the commit that it was last reviewed against, and last what came of that.
 	base schema.Commit
 	last review
-	// failures in a row kept it from being reviewed, and hold is until when not to try.
-	failures int
-	hold     time.Time
+	// failing is since when it could not be reviewed, and hold until when not to try.
+	failing, hold time.Time
+	recloned      bool
 	// absorbed means that it was found to be part of the base already.
 	absorbed bool
 }

@@ -27,7 +27,7 @@ func TestRealGiteaSendsHintsAndShowsStatuses(t *testing.T) {
 
 	var jsonHint, formHint atomic.Bool
 	for contentType, hinted := range map[string]*atomic.Bool{"json": &jsonHint, "form": &formHint} {
-		server := httptest.NewServer(Webhook([]byte("hook-secret"), func() { hinted.Store(true) }))
+		server := httptest.NewServer(Webhook([]byte("hook-secret"), func() { hinted.Store(true) }, func() {}))
 		t.Cleanup(server.Close)
 		repo.AddWebhook(server.URL, "hook-secret", contentType)
 	}
