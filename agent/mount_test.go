@@ -21,7 +21,11 @@ func inOwnMounts(t *testing.T) bool {
 	if os.Getenv(marker) != "" {
 		return true
 	}
-	cmd := exec.CommandContext(t.Context(), "unshare", "--map-root-user", "--mount", os.Args[0], "-test.run=^"+t.Name()+"$")
+	args := []string{"--mount", os.Args[0], "-test.run=^" + t.Name() + "$"}
+	if os.Geteuid() != 0 {
+		args = append([]string{"--map-root-user"}, args...)
+	}
+	cmd := exec.CommandContext(t.Context(), "unshare", args...)
 	cmd.Env = append(os.Environ(), marker+"=1")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

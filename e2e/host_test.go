@@ -1,0 +1,126 @@
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+// A moment is a point in an install that shows on the disk.
+type moment struct {
+	name    string
+	reached func() bool
+}
+
+// killAt looks without a pause, since some steps last microseconds. Each moment
+// stays reached afterwards, so a kill that comes late is still a fair one.
+func (h *host) killAt(m moment) {
+	h.t.Helper()
+	for deadline := time.Now().Add(testkit.Patience); !m.reached(); {
+		if time.Now().After(deadline) {
+			h.t.Fatalf("the install never got to %s", m.name)
+		}
+	}
+	h.kill()
+}
+
+func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
+	t.Parallel()
+	const count = 30
+	c, etc := newCluster(t, local), t.TempDir()
+	h := c.addHost(c.idcs[0], "web-1", "orders")
+	h.argv = append(h.argv, "--allow-exec", "--allow-path", etc)
+	h.start()
+	journal := writeFile(t, filepath.Join(etc, "journal"), "")
+	release := func(content string) files {
+		text := fmt.Sprintf("targets = [\"prod/bj\"]\nfile \"placed\" {\n  content = %q\n  path = %q\n}\n", content, filepath.Join(etc, "placed"))
+		for i := range count {
+			text += fmt.Sprintf("file \"f%d\" { content = %q }\n", i, content)
+		}
+		// A hook that finds its name in a file ends the agent, its parent.
+		hook := `["sh", "-c", "if rm %s/%s 2>/dev/null; then kill -9 $PPID; exit; fi; %s"]`
+		text += fmt.Sprintf("check { command = "+hook+" }\n", etc, "check", "true")
+		text += fmt.Sprintf("reload {\n  command = "+hook+"\n  jitter = \"100ms\"\n}\n", etc, "reload", "echo $(cat f0) >>"+journal)
+		return files{"resound.hcl": c.fleet(), ordersHCL: text}
+	}
+	first := c.forge.merge("Start", release("v0"))
+	c.startSyncer()
+	c.awaitStatus(first, whole, schema.Success, "reloaded")
+
+	var next string
+	has := func(path string) bool { return holds(path, next) == nil }
+	switched := func() bool { return has(h.path("orders", "f0")) }
+	written := func(pattern string) func() bool {
+		return func() bool {
+			found, _ := filepath.Glob(h.path("orders", pattern))
+			return switched() || len(found) > 0 && (has(found[0]) || has(found[len(found)-1]))
+		}
+	}
+	for i, m := range []moment{
+		{"the first staged file", written("..stage-*/f0")},
+		{"the last staged file", written("..stage-*/placed")},
+		{name: "check"},
+		{"the adopted set", written("..set-*/f0")},
+		{"the path", func() bool { return has(filepath.Join(etc, "placed")) }},
+		{"the switch", switched},
+		{name: "reload"},
+	} {
+		previous := fmt.Sprint("v", i)
+		next = fmt.Sprint("v", i+1)
+		if m.reached == nil {
+			writeFile(t, filepath.Join(etc, m.name), "")
+		}
+		commit := c.forge.merge(m.name, release(next))
+		if m.reached == nil {
+			h.wait()
+		} else {
+			h.killAt(m)
+		}
+		shown := readFile(t, h.path("orders", "f0"))
+		for n := range count {
+			if err := holds(h.path("orders", fmt.Sprint("f", n)), shown); err != nil || shown != previous && shown != next {
+				t.Fatalf("killed at %s: f0 holds %q, and %v", m.name, shown, err)
+			}
+		}
+		h.start()
+		c.awaitStatus(commit, whole, schema.Success, "reloaded")
+		testkit.Must(t, holds(filepath.Join(etc, "placed"), next))
+		// Only a kill from outside can land between a hook's end and its record.
+		if runs := strings.Count(readFile(t, journal), next); runs == 0 || runs > 1 && m.reached == nil {
+			t.Fatalf("killed at %s: the reload ran %d times", m.name, runs)
+		}
+	}
+	h.stop(syscall.SIGTERM)
+	if left, _ := filepath.Glob(h.path("orders", "..s*")); len(left) != 1 {
+		t.Errorf("the folder holds %q", left)
+	}
+}
+
+func TestNewHostBootsWhileEtcdIsDown(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, local)
+	d := c.idcs[0]
+	c.addHost(d, "web-1", "orders").start()
+	first := c.forge.merge("Start", files{"resound.hcl": c.fleet(), ordersHCL: "targets = [\"prod/bj\"]\n" + plainApp("orders 1")})
+	c.startSyncer()
+	c.awaitStatus(first, whole, schema.Success)
+
+	// The proxy comes back with its own disk, and an etcd that does not.
+	d.proxy.stop(syscall.SIGTERM)
+	testkit.Must(t, os.RemoveAll(d.etcdData))
+	for i, arg := range d.proxy.argv {
+		if strings.HasPrefix(arg, "--embed-etcd=") {
+			d.proxy.argv[i] = "--etcd=" + c.url(d.etcdAddr)
+		}
+	}
+	d.start()
+	h := c.addHost(d, "web-2", "orders")
+	h.start().await(func() error { return holds(h.path("orders", appFile), "orders 1") })
+}

@@ -1,0 +1,79 @@
+//go:build real
+
+package e2e_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+const debianNginx = "/usr/sbin/nginx"
+
+func TestRealNginxIsCheckedReloadedAndProbed(t *testing.T) {
+	c, dir, addr := newCluster(t, local), t.TempDir(), testkit.FreeAddr(t)
+	h := c.addHost(c.idcs[0], "web-1", "nginx")
+	h.argv = append(h.argv, "--stay-up", "6s", "--allow-exec", "--allow-path", dir)
+	h.start()
+	live, pid := filepath.Join(dir, "nginx.conf"), filepath.Join(dir, "nginx.pid")
+	release := func(answer string) files {
+		conf := fmt.Sprintf("pid %s;\nerror_log stderr;\nevents {}\nhttp {\n  access_log off;\n", pid)
+		for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
+			conf += fmt.Sprintf("  %s_temp_path %s;\n", kind, filepath.Join(dir, kind))
+		}
+		conf += fmt.Sprintf("  server { listen %s; %s }\n}\n", addr, answer)
+		return files{"resound.hcl": c.fleet(), "apps/nginx/nginx.conf": conf, "apps/nginx/app.hcl": fmt.Sprintf(`
+targets = ["prod/bj"]
+file "nginx.conf" {
+  source = "nginx.conf"
+  path   = %q
+}
+check { command = [%q, "-t", "-q", "-e", "stderr", "-p", ".", "-c", "nginx.conf"] }
+reload { pid_file = %q }
+confirm {
+  health_url = "http://%s/"
+  timeout    = "5s"
+}
+`, live, debianNginx, pid, addr)}
+	}
+	serves := func(want string) {
+		t.Helper()
+		testkit.Eventually(t, func() error {
+			resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr) //nolint:noctx // Eventually bounds it
+			if err != nil {
+				return err
+			}
+			defer resp.Body.Close()
+			if got, _ := io.ReadAll(resp.Body); string(got) != want {
+				return fmt.Errorf("nginx serves %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+
+	// As at boot, nginx starts only once its config is there.
+	first := c.forge.merge("Start", release("return 200 one;"))
+	c.startSyncer()
+	h.awaitLog("waiting for the app to start")
+	newProcess(t, "nginx", debianNginx, "-e", "stderr", "-c", live, "-g", "daemon off;").start()
+	c.awaitStatus(first, whole, schema.Success, "reloaded")
+	c.awaitStatus(c.forge.merge("Change", release("return 200 two;")), whole, schema.Success, "reloaded")
+	serves("two")
+
+	good, installs := readFile(t, live), strings.Count(h.log(), "msg=installed")
+	c.awaitStatus(c.forge.merge("Break", release("retrun 200 three;")), inBJ, schema.Failure, "check failed on web-1")
+	if !strings.Contains(h.log(), "retrun") || strings.Count(h.log(), "msg=installed") != installs {
+		t.Errorf("the broken config was installed, or nginx's words were lost")
+	}
+	testkit.Must(t, holds(live, good))
+
+	c.awaitStatus(c.forge.merge("Sicken", release("return 503 down;")), inBJ, schema.Failure, "health failed on web-1")
+	testkit.Must(t, holds(live, good))
+	serves("two")
+}
