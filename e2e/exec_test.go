@@ -33,14 +33,14 @@ func orders(conf, mode, blocks string) files {
 }
 
 // newExecHost has the service up on "one", which has no reload block.
-func newExecHost(t *testing.T, flags ...string) (*cluster, *host, *process) {
+func newExecHost(t *testing.T, flags ...string) (*cluster, *process) {
 	t.Helper()
 	c, h := newAppHost(t, "orders")
 	h.start()
 	p := h.exec(flags...).start()
 	c.awaitStatus(c.launch(orders("one", "a", "")), whole, schema.Success)
 	p.awaitLog("up one <a> <own>")
-	return c, h, p
+	return c, p
 }
 
 // awaitStarts never passes once there have been more.
@@ -56,7 +56,7 @@ func (p *process) awaitStarts(want int) {
 
 func TestExecRefreshes(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t)
+	c, p := newExecHost(t)
 	const reload = "reload {\n  signal = \"HUP\"\n  jitter = \"50ms\"\n}\n"
 	c.awaitStatus(c.forge.merge("Edit", orders("two", "a", reload)), whole, schema.Success, "1/1 hosts reloaded")
 	p.awaitLog("reloaded two")
@@ -76,7 +76,7 @@ func TestExecRefreshes(t *testing.T) {
 
 func TestExecRestartsButNotForRemoteValues(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t)
+	c, p := newExecHost(t)
 	const blocks = "reload { strategy = \"restart\" }\nargs { values = [\"--idc=${idc}\"] }\n"
 	c.awaitStatus(c.forge.merge("Edit", orders("two", "b", blocks)), whole, schema.Success, "1/1 hosts reloaded")
 	p.awaitLog("up two <b> <own> <--idc=bj>")
@@ -89,7 +89,7 @@ func TestExecRestartsButNotForRemoteValues(t *testing.T) {
 
 func TestExecShutsDownForItsSupervisor(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t)
+	c, p := newExecHost(t)
 	commit := c.forge.merge("Edit", orders("two", "b", `reload { strategy = "shutdown" }`))
 	if code := p.wait(); code != 7 {
 		t.Errorf("exit code %d, want the program's 7", code)
@@ -105,7 +105,7 @@ func TestExecFailsAReleaseThatKillsTheProgram(t *testing.T) {
 	for name, reload := range map[string]string{"restart": `reload { strategy = "restart" }`, "refresh": `reload { signal = "HUP" }`} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, _, p := newExecHost(t, "--settle=1h")
+			c, p := newExecHost(t, "--settle=1h")
 			c.awaitStatus(c.forge.merge("Break", orders("broken", "a", reload)), whole, schema.Failure, "exit status 3")
 			p.awaitStarts(2)
 			requireText(t, p.log()[strings.LastIndex(p.log(), "\nup "):], "up one <a>")
@@ -115,7 +115,7 @@ func TestExecFailsAReleaseThatKillsTheProgram(t *testing.T) {
 
 func TestExecKillsAProgramThatWillNotStop(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t, "--stop-timeout=100ms")
+	c, p := newExecHost(t, "--stop-timeout=100ms")
 	c.ship(orders("one", "deaf", ""))
 	p.awaitLog("up one <deaf>")
 	c.ship(orders("one", "b", ""))
@@ -125,7 +125,7 @@ func TestExecKillsAProgramThatWillNotStop(t *testing.T) {
 
 func TestExecRestartsOnAnOperatorsOrder(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t)
+	c, p := newExecHost(t)
 	c.ship(orders("two", "b", `reload { signal = "HUP" }`))
 	p.awaitLog("up two <b>")
 	c.shell.resound("restart", "orders", "--target", "prod").exits(0)
@@ -134,7 +134,7 @@ func TestExecRestartsOnAnOperatorsOrder(t *testing.T) {
 
 func TestExecCannotSayInUse(t *testing.T) {
 	t.Parallel()
-	c, _, p := newExecHost(t)
+	c, p := newExecHost(t)
 	commit := c.forge.merge("Edit", orders("two", "b", "reload { strategy = \"restart\" }\nconfirm { by = \"app\" }"))
 	p.await(func() error {
 		if r := c.shell.resound("status", "--json"); !strings.Contains(r.stdout, `"level": "reloaded"`) {

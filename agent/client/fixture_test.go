@@ -79,15 +79,11 @@ func (a *agent) ship(version schema.Version, remote string) *agent {
 }
 
 func installSet(root string, version schema.Version, files map[string]string) error {
-	installer, err := install.New(root, nil, filepath.Join(root, "..state"))
-	if err != nil {
-		return err
-	}
 	set := install.Set{Version: version, Files: []install.File{{Name: ".env_vars", Mode: 0o644}, {Name: ".args", Mode: 0o644}}}
 	for name, content := range files {
 		set.Files = append(set.Files, install.File{Name: name, Content: []byte(content), Mode: 0o644})
 	}
-	folder := installer.Folder("shop")
+	folder := install.New(root, nil, filepath.Join(root, "..state")).Folder("shop")
 	change, err := folder.Stage(set)
 	if err != nil {
 		return err

@@ -134,7 +134,7 @@ func (c *Conn) Await(ctx context.Context, skipFiles bool, log *slog.Logger) (*ap
 			log.Info("waiting for config", "reason", err)
 			last = err
 		}
-		if !Sleep(ctx, retryEvery) {
+		if !sleep(ctx, retryEvery) {
 			return nil, fmt.Errorf("%w: %w", context.Cause(ctx), cmp.Or(last, err))
 		}
 	}
@@ -175,7 +175,7 @@ func (c *Conn) Watch(ctx context.Context, role Role, latest chan *api.AppConfig,
 			}
 			latest <- config
 		}
-		if !Sleep(ctx, retryEvery) {
+		if !sleep(ctx, retryEvery) {
 			return
 		}
 		if !lost {
@@ -198,8 +198,8 @@ func (c *Conn) Report(ctx context.Context, role Role, version string, restart ui
 	_, _ = c.agent.Report(ctx, req)
 }
 
-// Sleep returns false if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) bool {
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return ctx.Err() == nil

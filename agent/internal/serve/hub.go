@@ -139,16 +139,20 @@ type state struct {
 // It keeps <root>/<app>/.token, so call it only once the app's folder exists, and
 // never when observing. An error is about the owner or the token: c is served
 // nonetheless, to those who can still prove themselves.
+//
+// The zero Config makes the app unavailable again, and writes nothing.
 func (a *App) Publish(c Config, o Origin) error {
 	a.publishing.Lock()
 	defer a.publishing.Unlock()
 	was, _ := a.current()
-	now := state{Config: c, Origin: o, local: was.local}
+	now := state{Config: c, Origin: o, grant: was.grant, local: was.local}
 	if c.Version != was.Version {
 		now.local = c.local()
 	}
 	var err error
-	now.grant, err = was.renew(a.tokenPath, c.Owner)
+	if c.Version != "" {
+		now.grant, err = was.renew(a.tokenPath, c.Owner)
+	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()

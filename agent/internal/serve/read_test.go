@@ -3,6 +3,8 @@ package serve
 import (
 	"bytes"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +27,12 @@ func TestNoConfigIsUnavailable(t *testing.T) {
 	}
 	_, err := f.agent().GetConfig(t.Context(), &api.GetConfigRequest{App: "orders"})
 	equal(t, status.Code(err), codes.Unavailable)
+
+	// A first release that fails is taken back, with its folder.
+	f.publish("orders", Config{Version: "v1"})
+	testkit.Must(t, os.RemoveAll(filepath.Join(f.root, "orders")))
+	f.publish("orders", Config{})
+	requirePrefix(t, f.call("unix", "", "/v1/apps/orders", ""), "503")
 }
 
 func TestHTTPKeepsEveryByteAndDigit(t *testing.T) {
