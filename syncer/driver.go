@@ -78,14 +78,7 @@ func (d *driver) run(better <-chan *proxy.Session) (*proxy.Session, error) {
 			d.plan(app)
 		}
 		if len(d.standings) > 0 || first {
-			d.ledger.Observe(d.route.Target, d.standings)
-			d.judge.raise()
-			d.eachSite(func(other *site) { // later targets may be waiting for these
-				if other != d.site {
-					other.replan.raise()
-				}
-			})
-			clear(d.standings)
+			d.observe()
 		}
 
 		select {
@@ -100,14 +93,30 @@ func (d *driver) run(better <-chan *proxy.Session) (*proxy.Session, error) {
 		case w := <-d.written:
 			d.wrote(w)
 		case <-at(d.nextWake()):
-			for app, t := range d.apps {
-				if !t.wake.IsZero() && !time.Now().Before(t.wake) {
-					t.wake, d.dirty[app] = time.Time{}, true
-				}
-			}
+			d.wakeDue()
 		case <-d.replan:
 		case session := <-better:
 			return session, nil
+		}
+	}
+}
+
+func (d *driver) observe() {
+	d.ledger.Observe(d.route.Target, d.standings)
+	clear(d.standings)
+	d.judge.raise()
+	d.eachSite(func(other *site) { // later targets may be waiting for these
+		if other != d.site {
+			other.replan.raise()
+		}
+	})
+}
+
+func (d *driver) wakeDue() {
+	now := time.Now()
+	for app, t := range d.apps {
+		if !t.wake.IsZero() && !now.Before(t.wake) {
+			t.wake, d.dirty[app] = time.Time{}, true
 		}
 	}
 }

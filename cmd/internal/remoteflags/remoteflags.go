@@ -4,9 +4,6 @@ package remoteflags
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -70,12 +67,5 @@ func SecretFile(path string) func(context.Context) (string, error) {
 	if path == "" {
 		return nil
 	}
-	return func(context.Context) (string, error) {
-		b, err := os.ReadFile(path)
-		secret := strings.TrimSpace(strings.TrimPrefix(string(b), "\ufeff"))
-		if err == nil && secret == "" {
-			err = fmt.Errorf("%s is empty", path)
-		}
-		return secret, err
-	}
+	return func(context.Context) (string, error) { return cli.ReadSecret(path) }
 }

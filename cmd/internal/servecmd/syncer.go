@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,7 @@ import (
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/cmd/internal/remoteflags"
 	"github.com/resound/resound/schema/statedir"
+	"github.com/resound/resound/schema/trust"
 	"github.com/resound/resound/syncer"
 )
 
@@ -49,10 +51,11 @@ func (o *syncerOptions) register(flags *pflag.FlagSet) {
 	o.remote.Register(flags)
 	flags.BoolVar(&o.noReview, "no-review", false, "leave pull requests alone, as when the Action reviews them")
 	flags.StringVar(&o.State, "state", "", "`folder` for the clones")
-	flags.StringVar(&o.listen, "listen", "", "`address` for /webhook and the pages that statuses link to")
+	flags.StringVar(&o.listen, "listen", "", "`address` for /webhook, /metrics and the pages that statuses link to")
 	flags.StringVar(&o.PublicURL, "public-url", "", "`URL` that statuses link to (default: the listen address)")
 	flags.DurationVar(&o.Poll, "poll", 30*time.Second, "how often to fetch without a webhook")
 	flags.StringVar(&o.webhookSecret, "webhook-secret-file", "", "`file` with the secret that signs webhooks; without it all are refused")
+	cli.LogFlags(flags)
 	o.tls.Register(flags)
 }
 
@@ -79,9 +82,13 @@ func (o *syncerOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	o.Log.Info("syncer is listening", "address", listener.Addr())
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(s)
+	mux := cli.Ops(registry, s.Ready)
+	mux.Handle("/", s.Handler())
 	g, ctx := errgroup.WithContext(cmd.Context())
 	g.Go(func() error { return s.Run(ctx) })
-	g.Go(func() error { return cli.ServeHTTP(ctx, listener, s.Handler()) })
+	g.Go(func() error { return cli.ServeHTTP(ctx, listener, mux) })
 	return g.Wait()
 }
 
@@ -93,7 +100,7 @@ func (o *syncerOptions) complete(ctx context.Context) (err error) {
 		return err
 	}
 	o.Forge.NoReview = o.noReview
-	if o.TLS, err = o.tls.Config(); err != nil {
+	if o.TLS, err = o.tls.ConfigFor(trust.Syncer); err != nil {
 		return err
 	}
 	if o.webhookSecret != "" {
