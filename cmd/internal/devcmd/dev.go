@@ -125,7 +125,9 @@ func (o *options) run(cmd *cobra.Command) error {
 	if !o.live {
 		cmd.PrintErrln("The hosts stand in for the apps, and run no check or reload; --live runs them.")
 	}
-	g.Go(func() error { return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Log: log}) })
+	g.Go(func() error {
+		return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Log: log})
+	})
 	if unborn(git.URL) {
 		cmd.PrintErrln("Nothing is committed yet. To start, run: git add . && git commit -m Start")
 	}
