@@ -128,8 +128,8 @@ func (o *outline) enclosing(line string) []string {
 
 func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
-// lines writes a change as a unified diff does.
-func (c Change) lines() (lines []string) {
+// Lines writes a change as a unified diff does.
+func (c Change) Lines() (lines []string) {
 	if c.Hunks == nil {
 		return []string{"@@ left out, as the whole diff is too large @@"}
 	}

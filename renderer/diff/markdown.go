@@ -174,7 +174,7 @@ func (p *page) change(r *Report, c Change, left int) bool {
 	for i, h := range c.Hunks {
 		c.Hunks[i] = h.focused()
 	}
-	lines := c.lines()
+	lines := c.Lines()
 	body := p.fenced("diff", lines, max(free/left, minShare))
 	if len(lines) > openLines {
 		body = details(count(len(lines), "line"), body)

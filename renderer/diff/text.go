@@ -61,7 +61,7 @@ func (r *Report) Text(style Style) string {
 		p.line("", "")
 		p.line(bold, c.title().String())
 		p.line(faint, r.audience(c, names).String())
-		for _, line := range c.lines() {
+		for _, line := range c.Lines() {
 			p.line(map[byte]string{'-': red, '+': green, '@': cyan}[line[0]], line)
 		}
 	}

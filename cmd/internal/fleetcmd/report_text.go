@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/rollout"
 )
 
 // smallFleet is how many host rows are shown unasked.
@@ -53,8 +54,8 @@ func (r statusReport) hostTable(all bool) *table {
 	for _, target := range r.Targets {
 		for _, a := range target.Apps {
 			for _, h := range a.Hosts {
-				if state, note := h.note(); all || note != "" {
-					t.add(state, target.Target.String(), a.App, h.Host, orDash(string(h.Version)), orDash(strings.ReplaceAll(string(h.Level), "_", " ")),
+				if note := hostNote(h); all || note != "" {
+					t.add(h.State(), target.Target.String(), a.App, h.Host, orDash(string(h.Version)), orDash(strings.ReplaceAll(string(h.Level), "_", " ")),
 						orDash(h.Unit), either(h.InSync, "in sync", "behind"), either(h.InUse, "in use", "-"), note)
 				}
 			}
@@ -70,16 +71,16 @@ func either(condition bool, yes, no string) string {
 	return no
 }
 
-func (h hostReport) note() (schema.State, string) {
-	switch {
-	case h.Level == schema.Failed:
-		return schema.Failure, string(h.Stage) + " failed: " + h.Reason
-	case !h.Gone.IsZero():
-		return schema.Error, "not connected since " + localTime(h.Gone)
-	case !h.Confirmed:
-		return schema.Pending, cmp.Or(h.Reason, "has not confirmed its release")
+func hostNote(h rollout.HostReport) string {
+	switch state := h.State(); {
+	case state == schema.Failure:
+		return string(h.Stage) + " failed: " + h.Reason
+	case state == schema.Error:
+		return "not connected since " + localTime(h.Gone)
+	case state == schema.Pending:
+		return cmp.Or(h.Reason, "has not confirmed its release")
 	case !h.Repaired.IsZero():
-		return schema.Success, "undid an edit by hand at " + localTime(h.Repaired)
+		return "undid an edit by hand at " + localTime(h.Repaired)
 	}
-	return schema.Success, ""
+	return ""
 }

@@ -1,0 +1,96 @@
+package rollout
+
+import (
+	"time"
+
+	"github.com/resound/resound/schema"
+)
+
+// A HostReport is how one host stands with the release that it is meant to run.
+type HostReport struct {
+	Host  string       `json:"host"`
+	Level schema.Level `json:"level"`
+	// Version is what the host runs, and Confirmed whether it has confirmed the
+	// release that it is meant to run.
+	Version   schema.Version `json:"version,omitempty"`
+	Confirmed bool           `json:"confirmed"`
+	// The three tracked states: a systemd unit is attached to the files, the files
+	// are those that the host is meant to have, and the app reports that it uses them.
+	Attached bool   `json:"attached"`
+	InSync   bool   `json:"in_sync"`
+	InUse    bool   `json:"in_use"`
+	Unit     string `json:"unit,omitempty"`
+	// Gone is since when the host has not been connected.
+	Gone     time.Time    `json:"gone,omitzero"`
+	Stage    schema.Stage `json:"stage,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+	Repaired time.Time    `json:"repaired,omitzero"`
+	At       time.Time    `json:"at"`
+}
+
+// State is the host's colour.
+func (h HostReport) State() schema.State {
+	switch {
+	case h.Level == schema.Failed:
+		return schema.Failure
+	case !h.Gone.IsZero():
+		return schema.Error
+	case !h.Confirmed:
+		return schema.Pending
+	}
+	return schema.Success
+}
+
+// Hosts reports on the roster, by name.
+func Hosts(head schema.Head, echoes map[string]schema.Echo, now time.Time) []HostReport {
+	versions := map[schema.Digest]schema.Version{}
+	for _, e := range head.History {
+		versions[e.Digest] = e.Version
+	}
+	for _, release := range head.Releases() {
+		versions[release.Digest] = release.Version
+	}
+	reports := make([]HostReport, 0, len(echoes))
+	for _, name := range Roster(head, echoes, now) {
+		e := echoes[name]
+		release := head.For(name, e.Running)
+		reports = append(reports, HostReport{
+			Host: name, Level: e.Level, Version: versions[e.Running], Confirmed: e.Confirms(release),
+			Attached: e.Unit != "", Unit: e.Unit, Gone: e.Gone,
+			InSync: e.Running != "" && e.Running == release.Digest && e.Stage != schema.StageWrite,
+			InUse:  e.Level == schema.InUse && e.Digest == release.Digest,
+			Stage:  e.Stage, Reason: e.Reason, Repaired: e.Repaired, At: e.At,
+		})
+	}
+	return reports
+}
+
+// A StepReport counts the hosts that one step adds to those before it.
+type StepReport struct {
+	// Step counts from 1, as descriptions do.
+	Step      int  `json:"step"`
+	Current   bool `json:"current"`
+	Hosts     int  `json:"hosts"`
+	Confirmed int  `json:"confirmed"`
+	Failed    int  `json:"failed"`
+}
+
+// Steps reports on a rollout by steps, and is empty unless one is under way.
+// Steps that add no host are left out.
+func Steps(head schema.Head, echoes map[string]schema.Echo, now time.Time) []StepReport {
+	p := newPlanner(Input{App: head.App, Head: head, Echoes: echoes, Now: now})
+	if head.Rollout == nil || p.topLayer() == nil {
+		return nil
+	}
+	var steps []StepReport
+	hosts, covered := p.roster(), 0
+	for i := range p.lastStep() + 1 {
+		p.head.Rollout.Step = i
+		if size := p.stepSize(len(hosts)); size > covered {
+			c := countOf(head.Top(), hosts[covered:size])
+			steps = append(steps, StepReport{i + 1, i == head.Rollout.Step, size - covered, len(c.confirmed), len(c.failed)})
+			covered = size
+		}
+	}
+	return steps
+}
