@@ -650,7 +650,10 @@ type ActRequest struct {
 	// For rollback: allows a release whose secrets have since been replaced.
 	OldSecrets bool `protobuf:"varint,8,opt,name=old_secrets,json=oldSecrets,proto3" json:"old_secrets,omitempty"`
 	// Answers with the head that it would write.
-	DryRun        bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The person for whom a console acts. It is recorded beside the caller, who
+	// vouches for it.
+	OnBehalfOf    string `protobuf:"bytes,10,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -746,6 +749,13 @@ func (x *ActRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *ActRequest) GetOnBehalfOf() string {
+	if x != nil {
+		return x.OnBehalfOf
+	}
+	return ""
 }
 
 type ActResponse struct {
@@ -1098,7 +1108,7 @@ const file_proxy_proto_rawDesc = "" +
 	"\x03app\x18\x02 \x01(\tR\x03app\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\"+\n" +
 	"\x11GetBundleResponse\x12\x16\n" +
-	"\x06bundle\x18\x01 \x01(\fR\x06bundle\"\xd6\x01\n" +
+	"\x06bundle\x18\x01 \x01(\fR\x06bundle\"\xf8\x01\n" +
 	"\n" +
 	"ActRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x10\n" +
@@ -1110,7 +1120,10 @@ const file_proxy_proto_rawDesc = "" +
 	"\x04undo\x18\a \x01(\tR\x04undo\x12\x1f\n" +
 	"\vold_secrets\x18\b \x01(\bR\n" +
 	"oldSecrets\x12\x17\n" +
-	"\adry_run\x18\t \x01(\bR\x06dryRun\"!\n" +
+	"\adry_run\x18\t \x01(\bR\x06dryRun\x12 \n" +
+	"\fon_behalf_of\x18\n" +
+	" \x01(\tR\n" +
+	"onBehalfOf\"!\n" +
 	"\vActResponse\x12\x12\n" +
 	"\x04head\x18\x01 \x01(\fR\x04head\";\n" +
 	"\rForgetRequest\x12\x16\n" +

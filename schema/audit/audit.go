@@ -22,11 +22,13 @@ type Event struct {
 	// Event is Published, Refused, Read, Forgot or an operator's action.
 	Event string `json:"event"`
 	// Who is the caller: the identity in its certificate, where it has one.
-	Who    string `json:"who,omitempty"`
-	From   string `json:"from,omitempty"`
-	Target string `json:"target,omitempty"`
-	App    string `json:"app,omitempty"`
-	Host   string `json:"host,omitempty"`
+	Who string `json:"who,omitempty"`
+	// OnBehalfOf is the person for whom a console says that it acted.
+	OnBehalfOf string `json:"on_behalf_of,omitempty"`
+	From       string `json:"from,omitempty"`
+	Target     string `json:"target,omitempty"`
+	App        string `json:"app,omitempty"`
+	Host       string `json:"host,omitempty"`
 
 	Commit  schema.Commit  `json:"commit,omitempty"`
 	Author  string         `json:"author,omitempty"`

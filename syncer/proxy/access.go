@@ -126,9 +126,12 @@ func (s *server) refusedHandshake(from net.Addr, err error) {
 
 // operator is the name that goes into the history.
 func operator(ctx context.Context, req *api.ActRequest) string {
-	id, err := trust.Caller(ctx)
-	if err != nil {
-		return req.GetWho()
+	name := req.GetWho()
+	if id, err := trust.Caller(ctx); err == nil {
+		name = id.Name
 	}
-	return id.Name
+	if person := req.GetOnBehalfOf(); person != "" {
+		return person + " via " + name
+	}
+	return name
 }

@@ -23,7 +23,7 @@ func (s *server) Act(ctx context.Context, req *api.ActRequest) (*api.ActResponse
 	if err != nil {
 		return nil, err
 	}
-	if len(req.GetWho())+len(req.GetReason()) > schema.MaxReasonBytes {
+	if len(req.GetWho())+len(req.GetOnBehalfOf())+len(req.GetReason()) > schema.MaxReasonBytes {
 		return nil, invalid(fmt.Errorf("the reason is longer than %d bytes", schema.MaxReasonBytes))
 	}
 	// Each lost race means that a syncer has written a newer head, so look again.
@@ -55,7 +55,7 @@ func (s *server) recordAction(ctx context.Context, req *api.ActRequest, head sch
 	}
 	e := head.History[0]
 	s.record(ctx, audit.Event{
-		Event: req.GetAction(), Who: e.Who, Target: req.GetTarget(), App: head.App, Reason: e.Why,
+		Event: req.GetAction(), Who: e.Who, OnBehalfOf: req.GetOnBehalfOf(), Target: req.GetTarget(), App: head.App, Reason: e.Why,
 		Commit: e.Commit, Version: e.Version, Digest: e.Digest,
 	})
 	s.log.Info("operator acted", "action", req.GetAction(), "target", req.GetTarget(), "app", head.App, "who", e.Who, "reason", e.Why)
@@ -75,7 +75,7 @@ func (s *server) decide(ctx context.Context, t schema.Target, head schema.Head, 
 	case errors.As(err, new(rollout.NoOpError)):
 		return next, status.Error(codes.NotFound, err.Error())
 	case err != nil:
-		s.refuse(ctx, audit.Event{Call: fmt.Sprintf("%.20s", order.Action), Who: order.Who, Target: t.String(), App: req.GetApp()}, err)
+		s.refuse(ctx, audit.Event{Call: fmt.Sprintf("%.20s", order.Action), Who: order.Who, OnBehalfOf: req.GetOnBehalfOf(), Target: t.String(), App: req.GetApp()}, err)
 		return next, status.Error(codes.FailedPrecondition, err.Error())
 	}
 	return next, nil

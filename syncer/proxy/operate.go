@@ -16,6 +16,8 @@ import (
 type Order struct {
 	rollout.Order
 	OldSecrets, DryRun bool
+	// OnBehalfOf is the person for whom a console sends it.
+	OnBehalfOf string
 }
 
 // Act returns the head that the order led to, or would. The error is a
@@ -25,7 +27,7 @@ func (s *Session) Act(app string, o Order) (schema.Head, error) {
 	defer cancel()
 	resp, err := s.client.Act(ctx, &api.ActRequest{
 		Target: s.route.Target.String(), App: app, Action: string(o.Action), Who: o.Who, Reason: o.Why,
-		To: o.To, Undo: o.Undo, OldSecrets: o.OldSecrets, DryRun: o.DryRun,
+		To: o.To, Undo: o.Undo, OldSecrets: o.OldSecrets, DryRun: o.DryRun, OnBehalfOf: o.OnBehalfOf,
 	})
 	switch st := status.Convert(err); st.Code() {
 	case codes.OK:
