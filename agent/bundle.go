@@ -117,7 +117,7 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 	b.set = install.Set{Version: r.Version}
 	b.config = serve.Config{
 		Version: r.Version, Files: map[string][]byte{}, EnvVars: content.EnvVars, Args: content.Args,
-		Remote: bytes.TrimSpace(content.Remote), Reload: b.spec.Reload,
+		Remote: bytes.TrimSpace(content.Remote), Reload: b.spec.Reload, Secret: b.secret,
 	}
 	if !w.Confined {
 		b.config.Owner = decoded.Owner

@@ -47,7 +47,9 @@ type Config struct {
 	// Socket is where apps reach the API; by default in State. Listen is a TCP
 	// address for it as well, or empty.
 	Socket, Listen string
-	// Routes answers there outside /v1/, with no check of the caller. It may be nil.
+	// AuditLog gets the API's refusals, and its reads of secrets; by default in State.
+	AuditLog string
+	// Routes answers the paths that the API leaves free, with no check of the caller. It may be nil.
 	Routes http.Handler
 
 	// AllowPaths are the folders in which a file's path or a pid file may lie.

@@ -19,6 +19,7 @@ import (
 	"github.com/resound/resound/agent/internal/serve"
 	"github.com/resound/resound/agent/internal/upstream"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/audit"
 	"github.com/resound/resound/schema/statedir"
 	"github.com/resound/resound/schema/store"
 )
@@ -72,6 +73,9 @@ func (h *host) run(ctx context.Context) (err error) {
 			return err
 		}
 		defer unlock()
+		if h.hub.Audit, err = audit.Open(cmp.Or(h.AuditLog, filepath.Join(h.State, "audit.log")), h.Log); err != nil {
+			return err
+		}
 		if err := h.installer.MakeRoot(); err != nil {
 			return err
 		}

@@ -1,8 +1,10 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +20,8 @@ type caller struct {
 	// uid is negative if the kernel did not say.
 	uid   int
 	token string
+	// from is the address of a caller on TCP, and call what it asks for.
+	from, call string
 }
 
 type callerKey struct{}
@@ -29,15 +33,22 @@ func identifyConn(ctx context.Context, conn net.Conn) context.Context {
 		if raw, err := unix.SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) { c.uid = peerUID(int(fd)) }) // on failure uid stays unknown
 		}
+	} else {
+		c.from = conn.RemoteAddr().String()
 	}
 	return context.WithValue(ctx, callerKey{}, c)
 }
 
+// identifyRequest also takes the token in the two ways in which Spring can send it.
 func identifyRequest(r *http.Request) *http.Request {
 	c := r.Context().Value(callerKey{}).(caller)
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		c.token = strings.TrimSpace(token)
+	token := r.Header.Get("X-Config-Token")
+	if _, password, ok := r.BasicAuth(); ok {
+		token = password
+	} else if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		token = bearer
 	}
+	c.token, c.call = strings.TrimSpace(token), fmt.Sprintf("%.16s %.200s", r.Method, r.URL.Path)
 	return r.WithContext(context.WithValue(r.Context(), callerKey{}, c))
 }
 
@@ -53,36 +64,74 @@ func (c caller) refusal() error {
 	if c.onSocket {
 		return status.Errorf(codes.PermissionDenied, "uid %d owns no such app on this host; set owner in its app.hcl", c.uid)
 	}
-	return status.Error(codes.Unauthenticated, "send the content of <root>/<app>/.token as a bearer token")
+	return status.Error(codes.Unauthenticated, "send the content of <root>/<app>/.token as a bearer token, or as a Basic password")
+}
+
+// Pods admits the callers of a node agent, each to an [App] of its own.
+type Pods interface {
+	// Open's errors are gRPC statuses. With or without one, who names the pod that
+	// the token proves, if it proves one.
+	Open(ctx context.Context, token, app string) (a *App, who string, err error)
 }
 
 // A view is an app as one caller may see it at one moment.
 type view struct {
 	state
 	app *App
+	who string
 	// outdated is closed when there is something newer to see.
 	outdated <-chan struct{}
 }
 
 // open is the one way to an app, for every route. Its errors are gRPC statuses.
-func (h *Hub) open(ctx context.Context, name string) (view, error) {
+func (h *Hub) open(ctx context.Context, name string) (v view, err error) {
 	c := ctx.Value(callerKey{}).(caller)
+	if h.Pods == nil {
+		v, err = h.openOwn(c, name)
+	} else if v.app, v.who, err = h.Pods.Open(ctx, c.token, name); err == nil {
+		if v.state, v.outdated = v.app.current(); v.Version == "" {
+			err = unavailable(name)
+		}
+	}
+	if code := status.Code(err); code == codes.PermissionDenied || code == codes.Unauthenticated {
+		h.recordRefusal(c, v.who, name, err)
+	}
+	return v, err
+}
+
+func (h *Hub) openOwn(c caller, name string) (v view, err error) {
+	if c.onSocket {
+		v.who = fmt.Sprint("uid/", c.uid)
+	}
 	h.mu.Lock()
 	app := h.apps[name]
 	h.mu.Unlock()
 	if app == nil {
 		if c.holds(grant{uid: os.Geteuid()}) {
-			return view{}, status.Errorf(codes.NotFound, "the agent does not follow %.80q; add it to the agent's --app", name)
+			return v, status.Errorf(codes.NotFound, "the agent does not follow %.80q; add it to the agent's --app", name)
 		}
-		return view{}, c.refusal()
+		return v, c.refusal()
 	}
 	s, next := app.current()
 	switch {
 	case s.Version == "":
 		// Only the config says who the owner is, so nobody can be turned away yet.
-		return view{}, status.Errorf(codes.Unavailable, "unavailable: this host has no config for %s yet", name)
+		return v, unavailable(name)
 	case !c.holds(s.grant):
-		return view{}, c.refusal()
+		return v, c.refusal()
 	}
-	return view{s, app, next}, nil
+	return view{s, app, cmp.Or(v.who, "token/"+name), next}, nil
+}
+
+func unavailable(app string) error {
+	return status.Errorf(codes.Unavailable, "unavailable: this host has no config for %s yet", app)
+}
+
+// reopen is for a caller who has waited. Each version may have another owner. A
+// pod keeps its app until that is withdrawn, so a stream outlives its token.
+func (h *Hub) reopen(ctx context.Context, v view) (view, error) {
+	if v.state, v.outdated = v.app.current(); h.Pods != nil && v.Version != "" {
+		return v, nil
+	}
+	return h.open(ctx, v.app.name)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema/api"
+	"github.com/resound/resound/schema/audit"
 )
 
 // A fixture serves the apps orders and billing, which have no config yet.
@@ -22,6 +23,7 @@ type fixture struct {
 	t                  *testing.T
 	hub                *Hub
 	root, socket, addr string
+	auditLog           string
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -31,6 +33,10 @@ func newFixture(t *testing.T) *fixture {
 		f.hub.Declare(app)
 		testkit.Must(t, os.Mkdir(filepath.Join(f.root, app), 0o755))
 	}
+	f.auditLog = filepath.Join(t.TempDir(), "audit.log")
+	log, err := audit.Open(f.auditLog, testkit.Logger(t))
+	testkit.Must(t, err)
+	f.hub.Audit = log
 	unix, err := ListenSocket(t.Context(), f.socket, "")
 	testkit.Must(t, err)
 	tcp, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

@@ -42,6 +42,7 @@ func (s service) GetConfig(ctx context.Context, req *api.GetConfigRequest) (*api
 	if err != nil {
 		return nil, err
 	}
+	s.recordRead(ctx, v)
 	return v.message(req.GetSkipFiles()), nil
 }
 
@@ -52,8 +53,10 @@ func (s service) WatchConfig(req *api.WatchConfigRequest, stream grpc.ServerStre
 	if err = cmp.Or(err, whoErr); err != nil {
 		return err
 	}
-	defer v.app.attach(who)()
+	app := v.app
+	defer app.attach(who)()
 	for {
+		s.recordRead(ctx, v)
 		if err := stream.Send(v.message(req.GetSkipFiles())); err != nil {
 			return err
 		}
@@ -62,9 +65,10 @@ func (s service) WatchConfig(req *api.WatchConfigRequest, stream grpc.ServerStre
 		case <-ctx.Done():
 			return status.FromContextError(ctx.Err()).Err()
 		}
-		// Each version is opened afresh, because it may have another owner.
-		if v, err = s.open(ctx, req.GetApp()); err != nil {
+		if v, err = s.reopen(ctx, v); err != nil {
 			return err
+		} else if v.app != app {
+			return status.Error(codes.Unavailable, "the pod has joined anew; watch again")
 		}
 	}
 }

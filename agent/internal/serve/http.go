@@ -19,14 +19,14 @@ const longPoll = 30 * time.Second
 func (h *Hub) routes(other http.Handler) http.Handler {
 	v1 := http.NewServeMux()
 	v1.Handle("GET /v1/apps/{app}", h.route(h.getConfig))
-	v1.Handle("GET /v1/apps/{app}/files/{name...}", h.route(getFile))
+	v1.Handle("GET /v1/apps/{app}/files/{name...}", h.route(h.getFile))
 	v1.Handle("POST /v1/apps/{app}/report", h.route(h.postReport))
 	if other == nil {
-		return v1
+		other = http.NotFoundHandler()
 	}
 	all := http.NewServeMux()
 	all.Handle("/v1/", v1)
-	all.Handle("/", other)
+	all.Handle("/", h.springRoutes(other))
 	return all
 }
 
@@ -36,6 +36,7 @@ var httpStatus = map[codes.Code]int{
 	codes.PermissionDenied:  http.StatusForbidden,
 	codes.NotFound:          http.StatusNotFound,
 	codes.ResourceExhausted: http.StatusRequestEntityTooLarge,
+	codes.Internal:          http.StatusInternalServerError,
 	codes.Unavailable:       http.StatusServiceUnavailable,
 }
 
@@ -53,7 +54,7 @@ func (h *Hub) route(handle func(http.ResponseWriter, *http.Request, view) error)
 		failure := status.Convert(err)
 		switch failure.Code() {
 		case codes.Unauthenticated:
-			w.Header().Set("WWW-Authenticate", "Bearer")
+			w.Header()["Www-Authenticate"] = []string{"Bearer", `Basic realm="resound"`}
 		case codes.Unavailable:
 			w.Header().Set("Retry-After", "1")
 		}
@@ -76,23 +77,29 @@ func (h *Hub) getConfig(w http.ResponseWriter, r *http.Request, v view) (err err
 		case <-time.After(longPoll):
 		case <-r.Context().Done():
 		}
-		if v, err = h.open(r.Context(), v.app.name); err != nil {
+		if v, err = h.reopen(r.Context(), v); err != nil {
 			return err
 		}
 	}
+	h.recordRead(r.Context(), v)
 	writeJSON(w, http.StatusOK, v.message(false).Document(time.Now()))
 	return nil
 }
 
-func getFile(w http.ResponseWriter, r *http.Request, v view) error {
+func (h *Hub) getFile(w http.ResponseWriter, r *http.Request, v view) error {
 	content, ok := v.Files[r.PathValue("name")]
 	if !ok {
 		return status.Errorf(codes.NotFound, "%s has no file %.200q", v.app.name, r.PathValue("name"))
 	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Resound-Version", string(v.Version))
-	_, _ = w.Write(content) // the caller has hung up
+	h.send(w, r, v, "application/octet-stream", content)
 	return nil
+}
+
+func (h *Hub) send(w http.ResponseWriter, r *http.Request, v view, contentType string, body []byte) {
+	h.recordRead(r.Context(), v)
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Resound-Version", string(v.Version))
+	_, _ = w.Write(body) // the caller has hung up
 }
 
 func (h *Hub) postReport(w http.ResponseWriter, r *http.Request, v view) error {

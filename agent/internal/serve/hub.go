@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/audit"
 )
 
 // A Config is what is in place for one app, with its secrets opened. The hub
@@ -47,6 +48,8 @@ type Config struct {
 	// Restart is the release's. When it rises, watchers restart the app whatever
 	// the strategy, unless Reload has a hook of its own that stops the app.
 	Restart schema.Serial
+	// Secret puts the config's readers in the audit log.
+	Secret bool
 }
 
 // local lets a watcher tell whether anything but Remote changed, however many
@@ -82,6 +85,10 @@ type Origin struct {
 
 // A Hub stands between the workers and the apps.
 type Hub struct {
+	// Audit and Pods may be set before Serve. With Pods, the hub has no apps of its own.
+	Audit *audit.Log
+	Pods  Pods
+
 	root string
 	log  *slog.Logger
 
@@ -101,12 +108,15 @@ func (h *Hub) Declare(name string) *App {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.apps[name] == nil {
-		h.apps[name] = &App{
-			name: name, tokenPath: filepath.Join(h.root, name, tokenName),
-			changed: make(chan struct{}, 1), next: make(chan struct{}), watching: map[reporter]int{},
-		}
+		h.apps[name] = NewApp(name)
+		h.apps[name].tokenPath = filepath.Join(h.root, name, tokenName)
 	}
 	return h.apps[name]
+}
+
+// NewApp returns an app for [Pods] to hand out. It has no token, and writes nothing.
+func NewApp(name string) *App {
+	return &App{name: name, changed: make(chan struct{}, 1), next: make(chan struct{}), watching: map[reporter]int{}}
 }
 
 // An App is one worker's side of the hub.
@@ -122,6 +132,8 @@ type App struct {
 	next     chan struct{}
 	watching map[reporter]int
 	heard    tally
+	// readers are those whom the audit log has for this version.
+	readers map[string]bool
 }
 
 // state is all that an answer is made from. Its Version is empty until the first Publish.
@@ -150,13 +162,16 @@ func (a *App) Publish(c Config, o Origin) error {
 		now.local = c.local()
 	}
 	var err error
-	if c.Version != "" {
+	if c.Version != "" && a.tokenPath != "" {
 		now.grant, err = was.renew(a.tokenPath, c.Owner)
 	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.state = now
+	if c.Version != was.Version {
+		a.readers = map[string]bool{}
+	}
 	if c.Version != was.Version || c.Restart != was.Restart {
 		a.startOver()
 	}

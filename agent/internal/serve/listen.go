@@ -67,7 +67,7 @@ func removeAbandoned(ctx context.Context, path string) {
 }
 
 // Serve answers gRPC and HTTP on each listener, Unix or TCP, until ctx ends. It
-// then closes them and returns nil. Requests for paths outside /v1/ go to other,
+// then closes them and returns nil. Paths that are neither in /v1/ nor Spring's go to other,
 // with no check of the caller; it is for health and metrics, and may be nil.
 func (h *Hub) Serve(ctx context.Context, other http.Handler, listeners ...net.Listener) error {
 	rpc, routes := h.grpcServer(), h.routes(other)

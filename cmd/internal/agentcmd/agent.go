@@ -65,6 +65,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.StayUp, "stay-up", agent.DefaultStayUp, "how long a service must last after a restart")
 	flags.StringVar(&o.Socket, "socket", "", "`path` of the socket for apps (default: agent.sock in --state)")
 	flags.StringVar(&o.Listen, "listen", "", "TCP `address` for apps, which show their tokens there")
+	flags.StringVar(&o.AuditLog, "audit-log", "", "`file` that records refusals, and who read secrets over the API (default: audit.log in --state)")
 	flags.StringVar(&o.metricsAddr, "metrics-listen", "", "TCP `address` for /metrics, /healthz and /readyz")
 	flags.BoolVar(&o.Observe, "observe", false, "report what would change, and write nothing")
 	flags.BoolVar(&o.LeaveOnExit, "leave-on-exit", false, "take this host out of the roster when the agent is stopped")
