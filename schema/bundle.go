@@ -31,6 +31,8 @@ type Bundle struct {
 	Reload *Reload `json:"reload,omitempty"`
 	// Confirm is nil without a confirm block.
 	Confirm *Confirm `json:"confirm,omitempty"`
+	// Kubernetes is nil without a kubernetes block.
+	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 }
 
 // Needs is the level of echo that confirms b.
@@ -69,6 +71,8 @@ type Secret struct {
 	// Version changes with the value, not on a reseal.
 	Version    string `json:"version"`
 	Ciphertext string `json:"ciphertext"`
+	// SealedTo are the public keys that can open it, as the sealer claims.
+	SealedTo []string `json:"sealed_to,omitempty"`
 }
 
 // Validate refuses a bundle that could not be installed as one set of files.

@@ -127,27 +127,9 @@ func plainJSON[T schema.Bundle | []string](v T) string {
 	return strings.TrimSpace(out.String())
 }
 
-// installed is all that makes a host run its hooks when it changes.
-func (o opened) installed() string {
-	b := schema.Bundle{Files: o.Files, EnvVars: o.EnvVars, Args: o.Args}
-	texts := slices.Clone(o.Args)
-	for _, f := range o.Files {
-		texts = append(texts, f.Content)
-	}
-	for _, v := range o.EnvVars {
-		texts = append(texts, v.Value)
-	}
-	used := map[string]bool{}
-	for p := range slices.Concat(texts...).Deferred() {
-		used[p.Secret] = true
-	}
-	b.Secrets = slices.DeleteFunc(slices.Clone(o.Secrets), func(s schema.Secret) bool { return !used[s.Name] })
-	return string(b.Pack().Version)
-}
-
 func effect(old, next opened) Effect {
 	sameVersions := slices.EqualFunc(old.Secrets, next.Secrets, func(a, b schema.Secret) bool { return a.Version == b.Version })
-	same := old.installed() == next.installed()
+	same := old.Installed() == next.Installed()
 	switch remote := (partID{block: remoteBlock}); {
 	case same && sameVersions && old.parts[remote] == next.parts[remote]:
 		return Confirm

@@ -120,6 +120,9 @@ func (p *Pass) RenderApp(name string) (App, error) {
 		if app.Absent = !loaded && len(a.report) == 0; loaded {
 			a.render(&app)
 			app.Literals = a.literals()
+			if len(app.Failed) == 0 {
+				a.warnUnread()
+			}
 		}
 	})
 	app.Broken = len(a.report.Errors()) > 0
@@ -197,6 +200,10 @@ func (a *appRun) render(app *App) {
 			a.reader.Meter.Keep(len(ldflags))
 			once(&app.LDFlags, t, func() string { return ldflags })
 		}
+		// This holds the app everywhere, and the other targets would only run away too.
+		if s.Spent() && slices.ContainsFunc(a.Fleet.Sites, func(site Site) bool { return site.Target == t && site.Gate }) {
+			break
+		}
 	}
 	app.Diagnostics = everywhere(everywhere(diag.Merge(mistakes), len(a.Fleet.Sites), ""), len(targets), a.dir+"/")
 }
@@ -219,6 +226,7 @@ func (a *appRun) bundle(s *eval.Scope) (_ schema.Bundle, ldflags string) {
 	ldflags = a.ldflags(s)
 	a.hooks(s, &b)
 	b.Secrets = a.secrets(s, &b)
+	a.kubernetes(s, &b)
 	return b, ldflags
 }
 

@@ -26,7 +26,7 @@ var appShape = syntax.Shape{
 	Name: appFile, Attrs: []string{"targets", "extends", "rollout", "owner"},
 	Blocks: map[string][]string{
 		"file": {"NAME"}, "dir": {"NAME"}, "locals": nil, "env_vars": nil, "args": nil, "build": nil, "remote": nil,
-		"check": nil, "reload": nil, "confirm": nil,
+		"check": nil, "reload": nil, "confirm": nil, "kubernetes": nil,
 	},
 }
 
@@ -41,6 +41,8 @@ var blockShapes = map[string]blockShape{
 	"check":    shapeOf("a check block", []string{"command", "timeout"}),
 	"reload":   shapeOf("a reload block", slices.Concat(mechanisms, []string{"strategy", "signal", "jitter", "timeout", "retries"})),
 	"confirm":  shapeOf("a confirm block", []string{"by", "health_url", "version_url", "timeout"}),
+
+	"kubernetes": kubernetesShape,
 }
 
 // A block is all the blocks of one type and label: the bases', then the app's.
