@@ -95,3 +95,7 @@ func TestAnAppTakesItsRolloutOrTheDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestAWhenBlockAroundOtherBlocksIsExplained(t *testing.T) {
+	wantError(t, "put it inside the block that it changes", appA, "when \"prod\" {\n  file \"f\" { content = 1 }\n}")
+}

@@ -106,6 +106,17 @@ func TestOneAppCannotUseUpTheRender(t *testing.T) {
 	}
 }
 
+func TestARunawayAppIsTriedInOneGatedTarget(t *testing.T) {
+	r := render(t, withValue(`format("%999999999s", idc)`))
+	if got := r.Apps["a"].Diagnostics; len(got) != 1 || len(got[0].Targets) != 1 || len(r.Apps["a"].Held) != 3 {
+		t.Errorf("got %s", messages(r))
+	}
+	r = render(t, withValue(`format(idc == "sh" ? "%999999999s" : "%s", idc)`))
+	if app := r.Apps["a"]; len(app.Bundles) != 2 || !app.Held[prodSH] {
+		t.Errorf("a target with no gate held others: %s", messages(r))
+	}
+}
+
 func TestTheWholeRenderIsBounded(t *testing.T) {
 	stated := budget.Whole
 	defer func() { budget.Whole = stated }()

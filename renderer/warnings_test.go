@@ -3,7 +3,21 @@ package renderer_test
 import (
 	"strings"
 	"testing"
+	"testing/fstest"
 )
+
+func TestAnHCLFileThatNothingReadsIsPointedOut(t *testing.T) {
+	fsys := repo(appA, `file "consul.hcl" { source = "consul.hcl" }`, "apps/a/consul.hcl", "")
+	before := render(t, fsys)
+	fsys["apps/a/hooks.hcl"] = &fstest.MapFile{Data: []byte(`reload { unit = "a.service" }`)}
+	after, err := before.Update(t.Context(), fsys, []string{"apps/a/hooks.hcl"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := messages(after); messages(before) != "" || !strings.HasPrefix(got, "apps/a/hooks.hcl: warning: nothing reads this file") || strings.Count(got, "\n") != 1 {
+		t.Errorf("before:\n%safter:\n%s", messages(before), got)
+	}
+}
 
 func TestWarningsHoldNothingBack(t *testing.T) {
 	fsys := repo("resources/r.hcl", `resource "db" "inner" { values = { host = "db.example", port = 3306 } }

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/base64"
 	"net/url"
+	"strings"
 )
 
 // A Func is an encoding that the host applies once it knows the argument.
@@ -35,7 +36,8 @@ const (
 //nolint:unparam // they share a signature, and not all of them can fail
 var funcs = map[Func]func(arg []byte) ([]byte, error){
 	URLEncode: func(arg []byte) ([]byte, error) {
-		return []byte(url.QueryEscape(string(arg))), nil
+		// A "+" is a space only in a query; in a URL's password or path it stays a plus.
+		return []byte(strings.ReplaceAll(url.QueryEscape(string(arg)), "+", "%20")), nil
 	},
 	Base64Encode: func(arg []byte) ([]byte, error) {
 		return base64.StdEncoding.AppendEncode(nil, arg), nil

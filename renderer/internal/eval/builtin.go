@@ -28,6 +28,7 @@ var builtins = map[string]builtin{
 	"length":       {1, 1, call.length},
 	"tostring":     {1, 1, call.tostring},
 	"tonumber":     {1, 1, call.tonumber},
+	"pow":          {2, 2, call.pow},
 }
 
 var secretPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)

@@ -28,6 +28,15 @@ type builtin struct {
 
 const many = 1 << 30
 
+// absentFunctions are those that people bring from Terraform.
+var absentFunctions = map[string]string{
+	"file":         `to ship a file as it is, write source = "NAME" in a file block`,
+	"templatefile": `write template = "NAME" in a file block; it sees the app's locals`,
+	"yamldecode":   `"resound import" turns a file into values`,
+	"jsondecode":   `"resound import" turns a file into values`,
+	"toset":        "a loop takes a list as it is, and distinct drops repeats",
+}
+
 func (c *Compiler) call(e *hclsyntax.FunctionCallExpr, at format.Pos) node {
 	name, args, expand := e.Name, c.compileAll(e.Args), e.ExpandFinal
 	if name == "try" || name == "can" {
@@ -37,7 +46,9 @@ func (c *Compiler) call(e *hclsyntax.FunctionCallExpr, at format.Pos) node {
 	if !ok {
 		f, ok = libraryFunction(name)
 	}
-	if !ok {
+	if instead, absent := absentFunctions[name]; absent {
+		return c.fault(at, "there is no function %s; %s", name, instead)
+	} else if !ok {
 		known := slices.AppendSeq(slices.AppendSeq([]string{"try", "can"}, maps.Keys(builtins)), maps.Keys(library))
 		return c.fault(at, "unknown function %q; %s", name, diag.Suggest(name, known))
 	}

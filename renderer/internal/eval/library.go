@@ -14,7 +14,7 @@ import (
 // Every function here is pure: no clock, no randomness, no file.
 var library = map[string]function.Function{
 	"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "max": stdlib.MaxFunc,
-	"min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc, "signum": stdlib.SignumFunc,
+	"min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "signum": stdlib.SignumFunc,
 
 	"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
 	"indent": stdlib.IndentFunc, "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc,
@@ -65,7 +65,7 @@ func libraryFunction(name string) (builtin, bool) {
 }
 
 func (c call) viaCty(f function.Function) *Value {
-	params := f.Params()
+	params, printed := f.Params(), c.printedArguments()
 	args := make([]cty.Value, len(c.args))
 	for i, arg := range c.args {
 		param := f.VarParam()
@@ -73,7 +73,7 @@ func (c call) viaCty(f function.Function) *Value {
 			param = &params[i]
 		}
 		var ok bool
-		if args[i], ok = c.ctyArgument(arg, param.Type); !ok {
+		if args[i], ok = c.ctyArgument(c.asWritten(arg, param.Type, printed[i]), param.Type); !ok {
 			return Failed
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+
 	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/schema/format"
 )
@@ -87,4 +89,32 @@ func (s *Scope) numberValue(r *big.Rat, float bool, at format.Pos) *Value {
 		return s.Fail(at, "%v", err)
 	}
 	return &Value{Kind: format.Number, Scalar: digits, Pos: at}
+}
+
+// pow is exact for a whole exponent. The library's goes through a float64,
+// which gets the last digits of 2^63 wrong.
+func (c call) pow() *Value {
+	base, baseOK := c.number(c.args[0], c.argument(), c.at)
+	exponent, exponentOK := c.number(c.args[1], c.argument(), c.at)
+	if !baseOK || !exponentOK {
+		return Failed
+	}
+	b, e := exact(base), exact(exponent)
+	n := new(big.Int).Abs(e.Num())
+	const mostTurns = 4 * syntax.MaxDigits // past which even 2^n is too long
+	if !e.IsInt() || b.Sign() == 0 || n.Cmp(big.NewInt(mostTurns)) > 0 {
+		return c.viaCty(stdlib.PowFunc)
+	}
+	bits := max(b.Num().BitLen(), b.Denom().BitLen()) * int(n.Int64())
+	if bits > 2*mostTurns {
+		return c.viaCty(stdlib.PowFunc)
+	}
+	if !c.Spend(bits/8, c.at) {
+		return Failed
+	}
+	b.SetFrac(new(big.Int).Exp(b.Num(), n, nil), new(big.Int).Exp(b.Denom(), n, nil))
+	if e.Sign() < 0 {
+		b.Inv(b)
+	}
+	return c.numberValue(b, isFloat(base) || isFloat(exponent), c.at)
 }

@@ -94,8 +94,12 @@ func (c *Compiler) binary(e *hclsyntax.BinaryOpExpr, at format.Pos) node {
 		}
 	default:
 		n.run = func(s *Scope) *Value {
-			a, aOK := s.number(left.eval(s), operand, left.at)
-			b, bOK := s.number(right.eval(s), operand, right.at)
+			x, y := left.eval(s), right.eval(s)
+			if op == hclsyntax.OpAdd && (isWords(x) || isWords(y)) {
+				return s.Fail(at, `+ only adds numbers; join text inside quotes, as in "${env}-db"`)
+			}
+			a, aOK := s.number(x, operand, left.at)
+			b, bOK := s.number(y, operand, right.at)
 			if !aOK || !bOK || !s.Spend((len(a)+len(b))/8, at) {
 				return Failed
 			}
@@ -103,6 +107,11 @@ func (c *Compiler) binary(e *hclsyntax.BinaryOpExpr, at format.Pos) node {
 		}
 	}
 	return n
+}
+
+func isWords(v *Value) bool {
+	text, known := v.Text.Bytes()
+	return v.Kind == format.String && known && !numberPattern.Match(text)
 }
 
 // arithmetic is exact, so that 0.1 + 0.2 is 0.3. It may change a and b.

@@ -27,6 +27,8 @@ func (c *Compiler) reference(t hcl.Traversal, at format.Pos) node {
 		n, rest = c.local(rest, at)
 	case root == "host" && !slices.Contains(c.loop, root):
 		n, rest = c.host(rest, at)
+	case len(rest) > 0 && c.quotes > 0 && slices.Contains([]string{"env", "idc", "app"}, root) && !slices.Contains(c.loop, root):
+		n, rest = c.fault(at, `%s is a name, and has no keys; for a literal "${", write "$${"`, root), nil
 	default:
 		n = c.variable(root, at)
 	}

@@ -96,6 +96,9 @@ func (s *Scope) Mistaken() bool { return s.mistakes() > 0 }
 
 func (s *Scope) mistakes() int { return len(s.soft) + len(s.hard) }
 
+// Spent reports whether the scope has passed a limit on work.
+func (s *Scope) Spent() bool { return s.spent }
+
 // Spend counts work, and reports whether evaluation may go on.
 func (s *Scope) Spend(steps int, at format.Pos) bool {
 	if s.spent {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -168,6 +169,17 @@ func (b blockRun) addDir(set *fileSet) bool {
 		}
 	}
 	return true
+}
+
+// warnUnread is for those who split app.hcl as they would in Terraform, and
+// would otherwise lose the blocks in silence.
+func (a *appRun) warnUnread() {
+	read := slices.Sorted(slices.Values(a.reader.Paths))
+	for _, name := range a.reader.Ending(a.dir, ".hcl") {
+		if _, found := slices.BinarySearch(read, name); !found {
+			a.report.Warnf(format.Pos{File: name}, "nothing reads this file; move its blocks into %s, or name it as a source", appFile)
+		}
+	}
 }
 
 // affordParsing pays for reading raw as HCL.

@@ -61,5 +61,8 @@ func (l *locals) missing(s *eval.Scope, name string, at format.Pos) *eval.Value 
 	if !s.Spend(len(known), at) {
 		return eval.Failed
 	}
+	if len(known) == 0 {
+		return s.Fail(at, "unknown local %q; set it in a block, as in locals { %[1]s = ... }", name)
+	}
 	return s.Fail(at, "unknown local %q; %s", name, diag.Suggest(name, known))
 }

@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"sync"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -8,7 +10,7 @@ import (
 )
 
 const (
-	// MaxBytes bounds an HCL file or a template, whose tokens take up to a
+	// MaxBytes bounds an HCL file or a template, whose tokens take a few
 	// hundred times its size in memory.
 	MaxBytes = 2 << 20
 	// MaxDepth bounds the nesting of an expression.
@@ -26,6 +28,18 @@ const (
 	TooDeep = "this is nested more than %d levels deep; flatten it"
 	TooLong = "this number has more than %d digits when written out; quote it if it is text"
 )
+
+var largeParse sync.Mutex
+
+// takeTurn lets one large file be parsed at a time, so that the memory for its
+// tokens is not taken once for each core.
+func takeTurn(src []byte) (done func()) {
+	if len(src) < MaxBytes/8 {
+		return func() {}
+	}
+	largeParse.Lock()
+	return largeParse.Unlock
+}
 
 type lexer func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 

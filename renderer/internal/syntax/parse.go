@@ -4,9 +4,7 @@ package syntax
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
@@ -31,13 +29,18 @@ func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte)
 	if !bytes.HasSuffix(src, []byte("\n")) {
 		src = append(src, '\n') // a heredoc cannot end at the end of the file
 	}
+	defer takeTurn(src)()
+	return parseConfig(name, src, report)
+}
+
+func parseConfig(name string, src []byte, report *diag.List) (*hclsyntax.Body, []byte) {
 	if !admit(name, src, hclsyntax.LexConfig, report) {
 		return nil, nil
 	}
 	file, diags := hclsyntax.ParseConfig(src, name, hcl.InitialPos)
 	if diags.HasErrors() && paddedHeredoc.Match(src) {
 		// Only after an error, because in a valid file such a line is content.
-		return Parse(name, paddedHeredoc.ReplaceAll(src, []byte("$1")), report)
+		return parseConfig(name, paddedHeredoc.ReplaceAll(src, []byte("$1")), report)
 	}
 	if translate(name, src, diags, report) {
 		return nil, nil
@@ -48,6 +51,7 @@ func Parse(name string, raw []byte, report *diag.List) (*hclsyntax.Body, []byte)
 // ParseTemplate is Parse for a template file.
 func ParseTemplate(name string, raw []byte, report *diag.List) (hclsyntax.Expression, []byte) {
 	src := clean(raw)
+	defer takeTurn(src)()
 	if !admit(name, src, hclsyntax.LexTemplate, report) {
 		return nil, nil
 	}
@@ -84,32 +88,4 @@ func admit(name string, src []byte, lex lexer, report *diag.List) bool {
 		}
 	}
 	return shallow(name, src, lex, report)
-}
-
-// translate reports whether there was an error. The parser's guesses after an
-// error are mostly echoes of it, so it keeps one a line, and few in all.
-func translate(name string, src []byte, diags hcl.Diagnostics, report *diag.List) bool {
-	const most = 10
-	lines := map[int]bool{}
-	for _, d := range diags {
-		at := format.Pos{File: name}
-		if d.Subject != nil {
-			at = At(*d.Subject)
-		}
-		if lines[at.Line] || len(lines) == most {
-			continue
-		}
-		lines[at.Line] = true
-		detail := strings.Join(strings.Fields(d.Detail), " ")
-		if strings.Contains(d.Summary, "interpolation") && !strings.Contains(detail, "$${") {
-			detail += ` For a literal "${", write "$${".`
-		}
-		if d.Summary == "Invalid character" && d.Subject != nil {
-			// It may be one that nobody can see, such as a pasted no-break space.
-			r, _ := utf8.DecodeRune(d.Subject.SliceBytes(src))
-			detail += fmt.Sprintf(" It is %U.", r)
-		}
-		report.Errorf(at, "%s%s: %s", strings.ToLower(d.Summary[:1]), d.Summary[1:], detail)
-	}
-	return len(diags) > 0
 }

@@ -42,6 +42,8 @@ func (s Shape) Check(body *hclsyntax.Body, report *diag.List) []*hclsyntax.Block
 		switch {
 		case slices.Contains(s.Attrs, b.Type):
 			report.Errorf(at, "%s is an attribute; write %[1]s = ...", b.Type)
+		case !known && b.Type == "when":
+			report.Errorf(at, "a when block cannot stand directly in %s; put it inside the block that it changes", s.Name)
 		case !known:
 			report.Errorf(at, "unknown block %q in %s; %s", b.Type, s.Name, s.suggest(b.Type))
 		case len(b.Labels) != len(labels):

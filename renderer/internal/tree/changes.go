@@ -12,13 +12,16 @@ type Changes struct{ files, folders map[string]bool }
 func NewChanges(files []string) Changes {
 	c := Changes{map[string]bool{}, map[string]bool{}}
 	for _, name := range files {
-		c.files[name] = true
+		c.files[name], c.files[anyEnding(path.Dir(name), path.Ext(name))] = true, true
 		for dir := path.Dir(name); !c.folders[dir]; dir = path.Dir(dir) {
 			c.folders[dir] = true
 		}
 	}
 	return c
 }
+
+// anyEnding stands for the files of a folder that have one extension. No real path holds a NUL.
+func anyEnding(dir, ext string) string { return dir + "/\x00" + ext }
 
 // Reach reports whether a Reader could now get another answer for any of
 // these paths: the change is at it, under it, or in place of a folder above it.

@@ -99,6 +99,21 @@ func (r *Reader) File(name string) ([]byte, error) {
 // what file managers leave behind. A missing folder is an empty one.
 func (r *Reader) Entries(dir string) ([]fs.DirEntry, error) { return r.entries(dir, hidden) }
 
+// Ending returns the paths of the files directly in dir that have this
+// extension, as far as they can be listed. The answer depends on no other file there.
+func (r *Reader) Ending(dir, ext string) []string {
+	asked := len(r.Paths)
+	entries, _ := r.Entries(dir)
+	r.Paths = append(r.Paths[:asked], anyEnding(dir, ext))
+	var files []string
+	for _, e := range entries {
+		if !e.IsDir() && path.Ext(e.Name()) == ext {
+			files = append(files, dir+"/"+e.Name())
+		}
+	}
+	return files
+}
+
 func hidden(name string) bool { return strings.HasPrefix(name, ".") || litter(name) }
 
 func litter(name string) bool {
