@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,9 +18,18 @@ const (
 	shortestUnique = 10
 )
 
+// maxSealed bounds the search for repeats, which tries every secret everywhere.
+const maxSealed = 1000
+
 // chaseSecrets makes sure that no secret is left anywhere else: a value or a
 // source that repeats one is a secret too, and a comment loses it.
-func chaseSecrets(files []*file) {
+func chaseSecrets(files []*file) error {
+	found := 0
+	for _, f := range files {
+		if found += len(f.secrets); found > maxSealed {
+			return fmt.Errorf("with %s there are more than %d likely secrets; import fewer files at once, or store it whole with \"resound secret set\"", f.Name, maxSealed)
+		}
+	}
 	repeats := anyOf(files)
 	for _, f := range files {
 		if f.doc != nil {
@@ -28,6 +38,7 @@ func chaseSecrets(files []*file) {
 		f.repeat = f.repeatIn(repeats)
 		slices.SortStableFunc(f.secrets, func(a, b *secret) int { return cmp.Compare(a.line, b.line) })
 	}
+	return nil
 }
 
 func (f *file) chase(repeats *regexp.Regexp) {

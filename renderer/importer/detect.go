@@ -118,12 +118,17 @@ func secretPart(s string) (start, end int) {
 	return start, end
 }
 
-// Whatever the patterns find holds one of these. Looking for them first is far quicker.
-var clues = strings.Fields("@ pass pwd auth secret token credential key gh github_ glpat xox sk_live eyj slack")
+// Whatever the patterns find holds a clue, or "key" and a kind of key. Looking
+// for those first is far quicker.
+var (
+	clues    = strings.Fields("@ pass pwd auth secret token credential ghp_ gho_ ghu_ ghs_ ghr_ github_ glpat xox sk_live eyj slack")
+	keyKinds = strings.Fields("api app access private signing encrypt master license account client data")
+)
 
 func worthSearching(s string) bool {
 	s = strings.ToLower(s)
-	return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(s, clue) })
+	holds := func(clue string) bool { return strings.Contains(s, clue) }
+	return slices.ContainsFunc(clues, holds) || holds("key") && slices.ContainsFunc(keyKinds, holds)
 }
 
 func secretInLine(line string) (start, end int) {

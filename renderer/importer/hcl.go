@@ -26,7 +26,12 @@ type writer struct {
 	depth   int
 }
 
-func (s *session) hcl(blocks ...*block) string {
+func (s *session) hcl(blocks ...*block) string { return layOut(s.draft(blocks...)) }
+
+// layOut takes hundreds of times the size of the draft in memory.
+func layOut(draft string) string { return string(hclwrite.Format([]byte(draft))) }
+
+func (s *session) draft(blocks ...*block) string {
 	w := &writer{sealed: s.sealed}
 	for i, b := range blocks {
 		if i > 0 {
@@ -34,7 +39,7 @@ func (s *session) hcl(blocks ...*block) string {
 		}
 		w.block(b)
 	}
-	return string(hclwrite.Format([]byte(w.String())))
+	return w.String()
 }
 
 func (w *writer) add(parts ...string) {

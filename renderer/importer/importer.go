@@ -133,7 +133,9 @@ func Import(ctx context.Context, fsys fs.FS, r Request) (*Plan, error) {
 		s.files = append(s.files, read(in))
 	}
 	if len(s.Seal) > 0 {
-		chaseSecrets(s.files)
+		if err := chaseSecrets(s.files); err != nil {
+			return nil, err
+		}
 	}
 	var blocks []*block
 	for _, b := range s.groupProfiles() {

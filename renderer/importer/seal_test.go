@@ -64,6 +64,14 @@ func TestASealedValueIsLeftNowhereElse(t *testing.T) {
 	r.expect("prod", "run.sh", script)
 }
 
+func TestTooManySecretsAreRefusedBeforeAnyIsSealed(t *testing.T) {
+	r := newRepo(t)
+	_, err := importer.Import(t.Context(), r.files, sealForProd("a.conf", strings.Repeat("password "+plaintext+"\n", 1001)))
+	if err == nil || !strings.Contains(err.Error(), "more than 1000 likely secrets") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestANumericPasswordKeepsItsKind(t *testing.T) {
 	r := newRepo(t)
 	r.expectOutcome(r.apply(sealForProd("a.yaml", "password: 123456\n")).Files[0], importer.Sealed, "quote it")

@@ -18,9 +18,12 @@ func (s *session) settle(ctx context.Context, b *block) ([]*block, error) {
 	if b.form() != Values {
 		return []*block{b}, nil
 	}
-	text := s.hcl(b)
+	text, room := s.draft(b), syntax.MaxBytes/4*3-s.size
+	if len(text) < room {
+		text = layOut(text)
+	}
 	difference := "as values it would make app.hcl too large"
-	if s.size+len(text) < syntax.MaxBytes/4*3 {
+	if len(text) < room {
 		var err error
 		if difference, err = s.verify(ctx, []Write{s.extend(text)}, []*block{b}); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -37,7 +38,7 @@ func (r *reader) dotenv() (*Node, *Error) {
 			r.doubt(i+1, "this variable has no value, and takes one from the environment")
 		}
 		value, last, err := r.dotenvValue(i+1, len(m[0]))
-		if err != nil {
+		if err = cmp.Or(err, r.spend(i+1, 1)); err != nil {
 			return nil, err
 		}
 		r.setOnce(root, m[2], text(i+1, value))
@@ -79,7 +80,7 @@ func (r *reader) dotenvBare(line, column int) string {
 	value = strings.TrimRight(value[1:], " \t")
 	if strings.ContainsAny(value, "$`") {
 		r.doubt(line, dotenvExpands)
-	} else if dotenvShell.MatchString(value) {
+	} else if r.firstDoubt == nil && dotenvShell.MatchString(value) {
 		r.doubt(line, "shells and dotenv libraries read this value differently; put it in single quotes")
 	}
 	return value

@@ -15,10 +15,15 @@ func (r *reader) ini() (*Node, *Error) {
 	section := root
 	for i := 0; i < len(r.lines); i++ {
 		line := strings.TrimSpace(r.lines[i])
-		switch {
-		case line == "":
-		case iniComment(line):
+		if line == "" {
+			continue
+		} else if iniComment(line) {
 			r.comment(i+1, line[1:])
+			continue
+		}
+		switch err := r.spend(i+1, 1); {
+		case err != nil:
+			return nil, err
 		case line[0] == '[':
 			end := strings.LastIndex(line, "]")
 			if end < 0 {

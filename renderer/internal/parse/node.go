@@ -79,6 +79,9 @@ func object(line int) *Node { return &Node{Kind: format.Object, Line: line} }
 func text(line int, s string) *Node { return &Node{Kind: format.String, Scalar: s, Line: line} }
 
 func (r *reader) setOnce(parent *Node, key string, child *Node) {
+	if r.checking {
+		return
+	}
 	if parent.Get(key) != nil {
 		r.doubt(child.Line, "this key is set twice, and readers differ on which counts")
 	}

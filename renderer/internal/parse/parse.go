@@ -81,6 +81,8 @@ func Check(formatName string, data []byte) error {
 	case d.check != nil:
 		err = d.check(r.text)
 	default:
+		// With a doubt already raised, the search for one is skipped.
+		r.checking, r.firstDoubt = true, &Error{}
 		_, err = d.read(r)
 	}
 	if err != nil {
@@ -123,6 +125,8 @@ type reader struct {
 	comments   map[int][]string
 	nodes      int
 	firstDoubt *Error
+	// checking keeps no values, and so has no limit on their number.
+	checking bool
 }
 
 func newReader(data []byte) (*reader, *Error) {
@@ -152,6 +156,7 @@ func (r *reader) doubt(line int, reason string) {
 // spend counts one value against the limits.
 func (r *reader) spend(line, depth int) *Error {
 	switch r.nodes++; {
+	case r.checking:
 	case depth > maxDepth:
 		return &Error{line, fmt.Sprintf("this is nested more than %d levels deep", maxDepth)}
 	case r.nodes > maxNodes:

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const propertiesSpace = " \t\f"
@@ -54,6 +55,9 @@ func (r *reader) property(root *Node, line int, pair string) *Error {
 	if !keyOK || !valueOK {
 		return &Error{line, `\u needs four hex digits; write \\ for a backslash`}
 	}
+	if err := r.spend(line, 1); err != nil || r.checking {
+		return err
+	}
 	n := text(line, value)
 	if earlier := root.Get(key); earlier != nil {
 		n.Above = []string{fmt.Sprintf(" The original set this on line %d too; the last one counts.", earlier.Line)}
@@ -65,6 +69,9 @@ func (r *reader) property(root *Node, line int, pair string) *Error {
 var propertiesEscapes = map[rune]rune{'n': '\n', 'r': '\r', 't': '\t', 'f': '\f'}
 
 func (r *reader) unescapeProperty(line int, s string) (_ string, ok bool) {
+	if !strings.Contains(s, `\`) && utf8.ValidString(s) {
+		return s, true
+	}
 	var units []uint16
 	for in := []rune(s); len(in) > 0; in = in[1:] {
 		c := in[0]
