@@ -6,6 +6,7 @@ import (
 	"github.com/resound/resound/renderer/internal/lang"
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/sealed"
 )
 
 // LoadFleet reads resound.hcl alone. The fleet is nil if that is missing or broken.
@@ -18,7 +19,7 @@ func LoadFleet(fsys fs.FS) (*Fleet, Diagnostics, error) {
 	if source == nil {
 		return nil, diagnostics, nil
 	}
-	f := &Fleet{source: source, warnings: diagnostics}
+	f := &Fleet{Circles: source.Circles, source: source, warnings: diagnostics}
 	for _, s := range source.Sites {
 		f.Sites = append(f.Sites, Site{Target: s.Target, Proxies: s.Proxies, Gate: s.Gate, Recipients: source.Recipients(s)})
 	}
@@ -29,6 +30,15 @@ func LoadFleet(fsys fs.FS) (*Fleet, Diagnostics, error) {
 // fleet does not have.
 func (f *Fleet) Selector(text string) (schema.Selector, error) { return f.source.Selector(text) }
 
-// Keys returns, sorted, the public keys of all the targets that sel matches:
-// those to which a secret for them is sealed.
-func (f *Fleet) Keys(sel schema.Selector) []string { return f.source.Keys(sel) }
+// Keys returns, sorted, the public keys that are to open the secrets of app in
+// an env, or in one IDC of it.
+func (f *Fleet) Keys(scope schema.Selector, app string) []string { return f.source.Keys(scope, app) }
+
+// SealTo returns the recipients of a secret with this scope and allow list, or
+// why there can be no such secret.
+func (f *Fleet) SealTo(scope string, allow []string) ([]sealed.Recipient, error) {
+	return f.source.SealTo(scope, allow)
+}
+
+// RecipientName is empty for a public key that no recipient block has.
+func (f *Fleet) RecipientName(key string) string { return f.source.RecipientName(key) }

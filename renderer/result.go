@@ -16,6 +16,8 @@ type (
 	Diagnostics = diag.List
 	// Uses are the bases, resources and secrets that an app takes.
 	Uses = lang.Uses
+	// A Circle gives one app recipients of its own.
+	Circle = lang.Circle
 )
 
 // Only an Error holds an app back.
@@ -56,6 +58,8 @@ func (r *Result) AllDiagnostics() Diagnostics {
 type Fleet struct {
 	// Sites are sorted by target.
 	Sites []Site
+	// Circles are in written order.
+	Circles []Circle
 
 	source   *lang.Fleet
 	warnings Diagnostics

@@ -1,6 +1,7 @@
 package renderer
 
 import (
+	"fmt"
 	"io/fs"
 
 	"github.com/resound/resound/renderer/internal/eval"
@@ -24,6 +25,22 @@ func LoadSecret(fsys fs.FS, scope, name string) (*SecretFile, Diagnostics, error
 	}
 	return file, diagnostics, nil
 }
+
+// SecretDir holds the secrets of a config repository.
+const SecretDir = lang.SecretDir
+
+// SecretPaths lists, sorted, the files under SecretDir.
+func SecretPaths(fsys fs.FS) ([]string, error) {
+	reader := &tree.Reader{FS: fsys}
+	paths, problem := reader.Files(SecretDir)
+	if problem != nil && reader.Err == nil {
+		return nil, fmt.Errorf("%s %w", SecretDir, problem)
+	}
+	return paths, reader.Err
+}
+
+// SplitSecretPath returns false for a path at which no secret can be.
+func SplitSecretPath(path string) (scope, name string, ok bool) { return lang.SplitSecretPath(path) }
 
 // CheckSecretName reports whether name may name a secret.
 func CheckSecretName(name string) error { return eval.CheckSecretName(name) }

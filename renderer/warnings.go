@@ -39,6 +39,11 @@ func (r *Result) warnings() Diagnostics {
 			found.Warnf(at, "resource %s is provided by the unknown app %q; %s", res.ID(), res.ProvidedBy, Suggest(res.ProvidedBy, apps))
 		}
 	}
+	for _, c := range r.Fleet.Circles {
+		if r.Apps[c.App] == nil && len(found) < mostHints {
+			found.Warnf(c.At, "these recipients protect nothing, as there is no app %q; %s", c.App, Suggest(c.App, apps))
+		}
+	}
 	for _, path := range r.secrets {
 		if complete && strings.HasSuffix(path, ".hcl") && !used[path] {
 			found.Warnf(format.Pos{File: path}, "no app receives this secret; use it, or delete the file")

@@ -54,5 +54,12 @@ func Decode[R Record](b []byte) (R, error) {
 	if err := e.Record.Validate(); err != nil {
 		return none, fmt.Errorf("decode %T: %w", none, err)
 	}
+	// Go reads time zones that it refuses to write, and Encode must not fail. A
+	// bundle is large, and holds no time.
+	if _, isBundle := any(none).(Bundle); !isBundle {
+		if _, err := json.Marshal(e.Record); err != nil {
+			return none, fmt.Errorf("decode %T: %w", none, err)
+		}
+	}
 	return e.Record, nil
 }

@@ -13,7 +13,7 @@ func sample() schema.Bundle {
 	return schema.Bundle{
 		App: "orders", Target: schema.Target{Env: "prod", IDC: "bj"},
 		Files:   []schema.File{{Name: "db.conf", Mode: 0o600, Content: format.Text{{Literal: []byte("password=")}, {Secret: "db"}}}},
-		Secrets: []schema.Secret{{Name: "db", Scope: "prod", Version: "v1", Ciphertext: "sealed once"}},
+		Secrets: []schema.Secret{{Name: "db", Scope: "prod", Version: "v1", Ciphertext: "sealed once", SealedTo: []string{"age1a"}}},
 	}
 }
 
@@ -21,7 +21,7 @@ func sample() schema.Bundle {
 func TestTheEncodingOfABundleIsFixed(t *testing.T) {
 	const want = `{"format":1,"record":{"app":"orders","target":"prod/bj",` +
 		`"files":[{"name":"db.conf","content":[{"literal":"cGFzc3dvcmQ9"},{"secret":"db"}],"mode":384}],` +
-		`"secrets":[{"name":"db","scope":"prod","version":"v1","ciphertext":"sealed once"}]}}`
+		`"secrets":[{"name":"db","scope":"prod","version":"v1","ciphertext":"sealed once","sealed_to":["age1a"]}]}}`
 	if got := string(sample().Pack().Bytes); got != want {
 		t.Fatalf("got  %s\nwant %s", got, want)
 	}
@@ -30,6 +30,7 @@ func TestTheEncodingOfABundleIsFixed(t *testing.T) {
 func TestAResealKeepsTheVersion(t *testing.T) {
 	resealed, rotated := sample(), sample()
 	resealed.Secrets[0].Ciphertext, rotated.Secrets[0].Version = "sealed twice", "v2"
+	resealed.Secrets[0].SealedTo = []string{"age1b"}
 	was := sample().Pack()
 	if is := resealed.Pack(); is.Digest == was.Digest || is.Version != was.Version {
 		t.Errorf("a reseal turned %s %s into %s %s", was.Digest, was.Version, is.Digest, is.Version)

@@ -15,6 +15,6 @@ import (
 )
 
 func main() {
-	commands := slices.Concat(repocmd.Commands(), fleetcmd.Commands(), reviewcmd.Commands(), servecmd.Commands())
+	commands := slices.Concat(repocmd.Commands(fleetcmd.SecretStatus()), fleetcmd.Commands(), reviewcmd.Commands(), servecmd.Commands())
 	os.Exit(cli.Main(cli.Resound(append(commands, devcmd.Command(), pkicmd.Command())...)))
 }

@@ -54,6 +54,7 @@ func (c *comparison) compareSites() {
 	for _, f := range order {
 		c.notices.add(f.topic, about(c.nameTargets(where[f]), f.text))
 	}
+	c.compareCircles()
 }
 
 func compareSite(was, now renderer.Site, say func(Topic, Phrase)) {
@@ -71,20 +72,12 @@ func compareSite(was, now renderer.Site, say func(Topic, Phrase)) {
 	} else if was.Target == now.Target && !was.Gate && now.Gate {
 		say(Sites, "Now gates, so its errors and its silence hold up releases")
 	}
-	for _, name := range union(was.Recipients, now.Recipients, cmp.Compare) {
-		switch old, key := was.Recipients[name], now.Recipients[name]; {
-		case old == "":
-			say(Recipients, sayf("New recipient %s, with the key %s, can open secrets", name, clip(key, 64)))
-		case key == "":
-			say(Recipients, sayf("Recipient %s is removed, but can still open the secrets in git's history", name))
-		case old != key:
-			say(Recipients, sayf("Recipient %s has a new key, %s", name, clip(key, 64)))
-		}
-	}
+	compareRecipients(was.Recipients, now.Recipients, func(text Phrase) { say(Recipients, text) })
 }
 
 func (c *comparison) compareBundles(p Place, old, next schema.Bundle) {
 	c.compareSecrets(p, old, next)
+	c.compareKubernetes(p, old, next)
 	was, now := actions(old), actions(next)
 	for _, hook := range union(was, now, cmp.Compare) {
 		switch name := Phrase(hook); {

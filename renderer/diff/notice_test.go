@@ -25,12 +25,14 @@ func secret(version, ciphertext string, allow ...string) string {
 	w := armor.NewWriter(&armored)
 	_, _ = w.Write([]byte(ciphertext))
 	_ = w.Close()
-	file := renderer.SecretFile{Secret: schema.Secret{Version: version, Ciphertext: armored.String()}, Allow: allow, SealedTo: []string{opsKey}}
+	file := renderer.SecretFile{Secret: schema.Secret{Version: version, Ciphertext: armored.String(), SealedTo: []string{opsKey}}, Allow: allow}
 	return string(file.Encode())
 }
 
 func TestNoticesAndEffects(t *testing.T) {
 	plain, prod := conf("1"), fleet("prod")
+	ownKey := newKey()
+	ownKeys := `recipient "own" { key = "` + ownKey + "\" }\n" + strings.Replace(prod, "idc ", "app \"orders\" { recipients = [\"own\"] }\nidc ", 1)
 	sealed := files{orders: usesSecret, secretFile: secret("version1", "cipher1", "orders")}
 	for name, c := range map[string]struct {
 		base, change files
@@ -43,12 +45,17 @@ func TestNoticesAndEffects(t *testing.T) {
 		"unused secret": {nil, files{secretFile: secret("version1", "cipher1", "spy")}, "", "New secret db of prod, allowed to spy"},
 		"access":        {files{orders: plain, secretFile: sealed[secretFile]}, files{orders: usesSecret}, diff.Reload, everywhere + "gains access to the secret db"},
 		"recipient":     {nil, files{"resound.hcl": strings.Replace(prod, opsKey, newKey(), 1)}, "", "recipient ops has a new key, age1"},
+		"app's keys":    {nil, files{"resound.hcl": ownKeys}, "", "orders in prod: has recipients of its own now"},
+		"app's new key": {files{"resound.hcl": ownKeys}, files{"resound.hcl": strings.Replace(ownKeys, ownKey, newKey(), 1)}, "", "orders in prod: recipient own has a new key, age1"},
+		"general keys":  {files{"resound.hcl": ownKeys}, files{"resound.hcl": prod}, "", "so the general ones can open its secrets"},
 		"proxy":         {nil, files{"resound.hcl": strings.Replace(prod, "gz.example", "other.example", 1)}, "", "prod/gz: proxies change from gz.example:7400 to other.example:7400"},
 		"new env":       {nil, files{"resound.hcl": fleet("prod", "dev")}, "", "dev/bj: new target, with the proxies bj.example:7400"},
 		"rollout":       {files{orders: plain}, files{"resound.hcl": prod + `rollout "default" { steps = [1, "12.5%"] }`}, "", "from (all hosts at once) to (steps of 1, 12.5%"},
 		"command":       {files{orders: plain}, files{orders: plain + `check { command = ["sh", "-c", "a && b"] }`}, diff.Confirm, `new check command ["sh","-c","a && b"]`},
 		"path":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\npath = \"/etc/x\"\n}"}, diff.Write, "file app.conf is now written to /etc/x"},
 		"mode":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\nmode = \"0600\"\n}"}, diff.Write, "change from 0644 to 0600"},
+		"mirror":        {sealed, files{orders: usesSecret + `kubernetes { namespace = "shop" }`}, diff.Confirm, "in plaintext into the Kubernetes Secret shop/orders"},
+		"account":       {files{orders: plain}, files{orders: plain + `kubernetes { namespace = "shop" }`}, diff.Confirm, "service account shop/orders may now read"},
 		"removed file":  {files{orders: plain + `file "b" { content = "b" }`}, files{orders: plain}, diff.Write, "file b is removed from hosts"},
 		"removed app":   {files{orders: plain}, files{orders: gone}, diff.Retire, everywhere + "retired"},
 		"mended app":    {files{orders: "nonsense"}, files{orders: plain}, diff.Write, "ships all that was merged since its last release"},

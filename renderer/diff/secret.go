@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
 )
-
-const secretDir = "secrets"
 
 // compareSecrets tells who gets what. It never shows a version or a ciphertext.
 func (c *comparison) compareSecrets(p Place, old, next schema.Bundle) {
@@ -27,7 +23,7 @@ func (c *comparison) compareSecrets(p Place, old, next schema.Bundle) {
 			c.notices.add(Access, sayf("Gains access to the secret %s", s.Name), p)
 		case was.Version != s.Version:
 			c.notices.add(Secrets, sayf("Secret %s has a new value", s.Name), p)
-		case was != s:
+		case was.Ciphertext != s.Ciphertext || !slices.Equal(was.SealedTo, s.SealedTo):
 			c.notices.add(Reseals, sayf("Secret %s is resealed with the same version, which reloads nothing", s.Name), p)
 		}
 	}
@@ -43,10 +39,10 @@ func (c *comparison) compareSecretFiles(ctx context.Context) error {
 			used[file] = true
 		}
 	}
-	oldFiles, _ := before.Files(secretDir) // a problem here is the base's
-	files, problem := after.Files(secretDir)
+	oldFiles, _ := before.Files(renderer.SecretDir) // a problem here is the base's
+	files, problem := after.Files(renderer.SecretDir)
 	if problem != nil {
-		c.notices.add(Access, sayf("Changes to who may have a secret are not shown, as %s", secretDir+" "+problem.Error()))
+		c.notices.add(Access, sayf("Changes to who may have a secret are not shown, as %s", renderer.SecretDir+" "+problem.Error()))
 		return cmp.Or(before.Err, after.Err)
 	}
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(oldFiles, files)))) {
@@ -66,9 +62,8 @@ func (c *comparison) compareSecretFiles(ctx context.Context) error {
 }
 
 func (c *comparison) compareSecretFile(file string, used bool) error {
-	scope := strings.TrimPrefix(path.Dir(file), secretDir+"/")
-	name, isHCL := strings.CutSuffix(path.Base(file), ".hcl")
-	if !isHCL || !validSecretName(name) {
+	scope, name, ok := renderer.SplitSecretPath(file)
+	if !ok {
 		return nil
 	}
 	was, _, err := renderer.LoadSecret(c.before.FS, scope, name)
@@ -102,8 +97,6 @@ func (c *comparison) compareSecretFile(file string, used bool) error {
 	}
 	return nil
 }
-
-func validSecretName(name string) bool { return renderer.CheckSecretName(name) == nil }
 
 func without(names, others []string) (rest []string) {
 	others = slices.Sorted(slices.Values(others))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/renderer/internal/parse"
-	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/sealed"
 )
 
@@ -136,19 +135,14 @@ func (s *session) freeName(wanted string, names map[string]bool) string {
 	return name
 }
 
-func (s *session) secretFile(env, name string, value []byte) (_ Write, err error) {
-	f := renderer.SecretFile{Allow: []string{s.App}, SealedTo: s.fleet.Keys(schema.Selector{Env: env})}
-	if len(f.SealedTo) == 0 {
-		return Write{}, fmt.Errorf(`%s has no recipients; run "resound secret keygen", and add the public key to resound.hcl`, env)
+func (s *session) secretFile(env, name string, value []byte) (Write, error) {
+	f := renderer.SecretFile{Allow: []string{s.App}}
+	recipients, err := s.fleet.SealTo(env, f.Allow)
+	if err != nil {
+		return Write{}, err
 	}
 	if len(value) > maxSecretBytes {
 		return Write{}, errors.New("a secret holds at most 1 MiB")
-	}
-	recipients := make([]sealed.Recipient, len(f.SealedTo))
-	for i, key := range f.SealedTo {
-		if recipients[i], err = sealed.ParseRecipient(key); err != nil {
-			return Write{}, err
-		}
 	}
 	if f.Secret, err = sealed.Seal(env, name, value, recipients); err != nil {
 		return Write{}, err

@@ -33,7 +33,13 @@ func header(s schema.Secret) string {
 }
 
 // A Recipient is a public key.
-type Recipient struct{ key age.Recipient }
+type Recipient struct {
+	key  age.Recipient
+	text string
+}
+
+// String leaves out the comment of an SSH key, which is no part of it.
+func (r Recipient) String() string { return r.text }
 
 // ParseRecipient takes an X25519 key (age1...), a post-quantum one (age1pq1...)
 // or an SSH one (ssh-ed25519 or ssh-rsa).
@@ -44,6 +50,9 @@ func ParseRecipient(key string) (Recipient, error) {
 	case strings.HasPrefix(key, "AGE-SECRET-KEY-"), strings.Contains(key, "PRIVATE KEY"):
 		return Recipient{}, errors.New("this is a private key; give its public key, and replace the pair if others have seen it")
 	case strings.HasPrefix(key, "ssh-"):
+		// The library would also skip options and lines before the key.
+		words := strings.Fields(key)
+		key = strings.Join(words[:min(2, len(words))], " ")
 		r.key, err = agessh.ParseRecipient(key)
 	case strings.HasPrefix(key, "age1pq1"):
 		r.key, err = age.ParseHybridRecipient(key)
@@ -54,6 +63,7 @@ func ParseRecipient(key string) (Recipient, error) {
 		// Not wrapped: age quotes the key, which may be a private one after all.
 		return Recipient{}, errors.New("not a public key; give a whole age1..., age1pq1..., ssh-ed25519 or ssh-rsa key")
 	}
+	r.text = key
 	return r, nil
 }
 
@@ -73,18 +83,43 @@ func GenerateIdentity() (identity, recipient string, err error) {
 	return id.String(), id.Recipient().String(), nil
 }
 
+// GeneratePostQuantumIdentity is GenerateIdentity for ML-KEM-768 with X25519.
+func GeneratePostQuantumIdentity() (identity, recipient string, err error) {
+	id, err := age.GenerateHybridIdentity()
+	if err != nil {
+		return "", "", fmt.Errorf("generate a key: %w", err)
+	}
+	return id.String(), id.Recipient().String(), nil
+}
+
 // Seal encrypts value under a fresh version. The version is random because a
 // hash would let anyone test guesses at the value.
 func Seal(scope, name string, value []byte, to []Recipient) (schema.Secret, error) {
-	if err := checkSeal(scope, name, value, to); err != nil {
-		return schema.Secret{}, fmt.Errorf("seal %q: %w", name, err)
-	}
 	version := make([]byte, 8)
 	_, _ = rand.Read(version) // documented never to fail
-	s := schema.Secret{Scope: scope, Name: name, Version: hex.EncodeToString(version)}
-	var err error
-	if s.Ciphertext, err = encrypt(append([]byte(header(s)), value...), to); err != nil {
-		return schema.Secret{}, fmt.Errorf("seal %q: %w", name, err)
+	return seal(schema.Secret{Scope: scope, Name: name, Version: hex.EncodeToString(version)}, value, to)
+}
+
+// Reseal returns the same value and version, for other recipients.
+func (k *Keyring) Reseal(s schema.Secret, to []Recipient) (schema.Secret, error) {
+	value, err := k.Open(s)
+	if err != nil {
+		return schema.Secret{}, err
+	}
+	return seal(s, value, to)
+}
+
+func seal(s schema.Secret, value []byte, to []Recipient) (schema.Secret, error) {
+	err := checkSeal(s.Scope, s.Name, value, to)
+	if err == nil {
+		s.Ciphertext, err = encrypt(append([]byte(header(s)), value...), to)
+	}
+	if err != nil {
+		return schema.Secret{}, fmt.Errorf("seal %q: %w", s.Name, err)
+	}
+	s.SealedTo = make([]string, len(to))
+	for i, r := range to {
+		s.SealedTo[i] = r.text
 	}
 	return s, nil
 }

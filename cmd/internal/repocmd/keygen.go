@@ -15,6 +15,7 @@ import (
 
 func keygenCommand() *cobra.Command {
 	var out string
+	var postQuantum bool
 	cmd := &cobra.Command{
 		Use:   "keygen",
 		Short: "Make a key pair",
@@ -22,14 +23,19 @@ func keygenCommand() *cobra.Command {
 			"stay out of git. The public key goes in a recipient block of resound.hcl.",
 		Example: "  resound secret keygen --out ~/ops.key",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return keygen(cmd, out) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return keygen(cmd, out, postQuantum) },
 	}
 	cmd.Flags().StringVarP(&out, "out", "o", "", "write the private key to `FILE`, which must not exist")
+	cmd.Flags().BoolVar(&postQuantum, "post-quantum", false, "make an age1pq1 key, which cannot share a secret with other kinds")
 	return cmd
 }
 
-func keygen(cmd *cobra.Command, out string) error {
-	identity, recipient, err := sealed.GenerateIdentity()
+func keygen(cmd *cobra.Command, out string, postQuantum bool) error {
+	generate := sealed.GenerateIdentity
+	if postQuantum {
+		generate = sealed.GeneratePostQuantumIdentity
+	}
+	identity, recipient, err := generate()
 	if err != nil {
 		return err
 	}

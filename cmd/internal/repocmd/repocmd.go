@@ -13,10 +13,11 @@ import (
 	"github.com/resound/resound/renderer"
 )
 
-// Commands returns them, for the root command.
-func Commands() []*cobra.Command {
+// Commands returns them, for the root command. underSecret are the subcommands
+// of "secret" that do need a server.
+func Commands(underSecret ...*cobra.Command) []*cobra.Command {
 	return []*cobra.Command{
-		initCommand(), fmtCommand(), checkCommand(), renderCommand(), secretCommand(), importCommand(),
+		initCommand(), fmtCommand(), checkCommand(), renderCommand(), secretCommand(underSecret), importCommand(),
 		explainCommand(), usesCommand(), graphCommand(), ldflagsCommand(),
 	}
 }

@@ -3,6 +3,8 @@ package repocmd_test
 import (
 	"os"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/cmd/internal/repocmd"
+	"github.com/resound/resound/internal/testkit/gittest"
 )
 
 func TestMain(m *testing.M) {
@@ -21,6 +24,10 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, slices.DeleteFunc(gittest.Env(), func(v string) bool { return !strings.HasPrefix(v, "GIT_") })...)
+			return nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// example DIR copies the example repository.
 			"example": func(ts *testscript.TestScript, _ bool, args []string) {
@@ -30,6 +37,12 @@ func TestScripts(t *testing.T) {
 			"usekey": func(ts *testscript.TestScript, _ bool, args []string) {
 				key := regexp.MustCompile(`age1\w+`).FindString(ts.ReadFile(args[0]))
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(strings.ReplaceAll(ts.ReadFile(args[1]), args[2], key)), 0o644))
+			},
+			// bytes FILE WORD writes WORD, with Go's escapes undone.
+			"bytes": func(ts *testscript.TestScript, _ bool, args []string) {
+				content, err := strconv.Unquote(`"` + args[1] + `"`)
+				ts.Check(err)
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(content), 0o644))
 			},
 			// crlf FILE saves it as Notepad would.
 			"crlf": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -1,10 +1,14 @@
 package repocmd
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -14,9 +18,10 @@ import (
 	"github.com/resound/resound/schema/sealed"
 )
 
-func secretCommand() *cobra.Command {
+func secretCommand(more []*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: "secret", Short: "Make keys, and seal and open secrets"}
-	cmd.AddCommand(keygenCommand(), setCommand(), getCommand())
+	cmd.AddCommand(keygenCommand(), setCommand(), getCommand(), resealCommand(), readersCommand())
+	cmd.AddCommand(more...)
 	return cmd
 }
 
@@ -26,12 +31,12 @@ type scope struct{ schema.Selector }
 func (s *scope) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.Env, "env", "", "the `ENV` that the secret is for")
 	cmd.Flags().StringVar(&s.IDC, "idc", "", "only this `IDC` of the env")
-	cli.Require(cmd, "env")
 }
 
-// fleet returns the fleet, once it is sure to have the scope.
+// fleet returns the fleet, once it is sure to have the scope. Where --env may be
+// left out, the scope is then all of the fleet.
 func (s *scope) fleet(cmd *cobra.Command) (*renderer.Fleet, error) {
-	if s.Env == "" || strings.ContainsAny(s.Env+s.IDC, "*/") {
+	if s.Env == "" && (cmd.Flags().Changed("env") || s.IDC != "") || strings.ContainsAny(s.Env+s.IDC, "*/") {
 		return nil, cli.Usagef("--env and --idc each take one name, as in --env prod --idc bj")
 	}
 	fleet, diagnostics, err := renderer.LoadFleet(repository())
@@ -45,6 +50,11 @@ func (s *scope) fleet(cmd *cobra.Command) (*renderer.Fleet, error) {
 		return nil, cli.Usagef("%v", err)
 	}
 	return fleet, nil
+}
+
+// covers reports whether a file of the given scope lies in the folder of s.
+func (s *scope) covers(fileScope string) bool {
+	return s.Env == "" || strings.HasPrefix(fileScope+"/", s.String()+"/")
 }
 
 // secretName does not repeat a second argument, which is likely the value.
@@ -64,6 +74,25 @@ func loadSecret(cmd *cobra.Command, scope, name string) (*renderer.SecretFile, e
 	return file, report(cmd, diagnostics)
 }
 
+// readSecret takes the path of a file that is meant to exist.
+func readSecret(fsys fs.FS, path string) (*renderer.SecretFile, error) {
+	scope, name, _ := renderer.SplitSecretPath(path)
+	switch file, diagnostics, err := renderer.LoadSecret(fsys, scope, name); {
+	case file != nil || err != nil:
+		return file, err
+	case len(diagnostics) > 0:
+		return nil, errors.New(diagnostics[0].Message)
+	}
+	return nil, fs.ErrNotExist
+}
+
+func saveSecret(file *renderer.SecretFile) error {
+	if err := os.MkdirAll(filepath.Dir(file.Path()), 0o755); err != nil {
+		return err
+	}
+	return maybe.WriteFile(file.Path(), file.Encode(), 0o644)
+}
+
 func getCommand() *cobra.Command {
 	var s scope
 	var identities []string
@@ -77,7 +106,7 @@ func getCommand() *cobra.Command {
 	}
 	s.register(cmd)
 	cmd.Flags().StringArrayVar(&identities, "identity", nil, "the private key in `FILE` (repeats)")
-	cli.Require(cmd, "identity")
+	cli.Require(cmd, "env", "identity")
 	return cmd
 }
 

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -36,13 +35,14 @@ func setCommand() *cobra.Command {
 		Short: "Seal the value on standard input",
 		Long: "Seal a value to the recipients in resound.hcl, and write it under secrets/. It needs no private key.\n\n" +
 			"A value of one line loses its final line break, so that echo works. A value of several\n" +
-			"lines, such as a PEM file, is kept byte for byte.",
+			"lines, such as a PEM file, or one that is not text, is kept byte for byte.",
 		Example: "  echo \"$PASSWORD\" | resound secret set mysql.orders --env prod --allow orders\n" +
 			"  resound secret set tls.key --env prod --idc bj --allow gateway < tls.key",
 		Args: secretName,
 		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) },
 	}
 	s.register(cmd)
+	cli.Require(cmd, "env")
 	cmd.Flags().StringSliceVar(&s.allow, "allow", nil, "the `APP,...` that may receive it (default: as before)")
 	cmd.Flags().BoolVar(&s.keepNewline, "keep-newline", false, "keep the final line break of a one-line value")
 	return cmd
@@ -63,19 +63,21 @@ func (s *sealing) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	file := renderer.SecretFile{Allow: slices.Compact(slices.Sorted(slices.Values(s.allow))), SealedTo: fleet.Keys(s.Selector)}
+	file := renderer.SecretFile{Allow: slices.Compact(slices.Sorted(slices.Values(s.allow)))}
 	if old != nil && !cmd.Flags().Changed("allow") {
 		file.Allow = old.Allow
 	}
-	if file.Secret, err = s.seal(cmd, name, file.SealedTo); err != nil {
+	recipients, err := fleet.SealTo(s.String(), file.Allow)
+	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(file.Path()), 0o755); err != nil {
+	if file.Secret, err = s.seal(cmd, name, recipients); err != nil {
 		return err
 	}
-	if err := maybe.WriteFile(file.Path(), file.Encode(), 0o644); err != nil {
+	if err := saveSecret(&file); err != nil {
 		return err
 	}
+	s.warnOfShadows(cmd, fleet, name)
 	if len(file.Allow) == 0 {
 		cmd.PrintErrf("No app may receive this secret yet; add one to allow in %s.\n", file.Path())
 	}
@@ -83,16 +85,16 @@ func (s *sealing) run(cmd *cobra.Command, name string) error {
 	return err
 }
 
-func (s *sealing) seal(cmd *cobra.Command, name string, keys []string) (_ schema.Secret, err error) {
-	if len(keys) == 0 {
-		return schema.Secret{}, fmt.Errorf(`%s has no recipients; run "resound secret keygen", put the public key in a recipient block of resound.hcl, and name that in the env's recipients`, s)
-	}
-	recipients := make([]sealed.Recipient, len(keys))
-	for i, key := range keys {
-		if recipients[i], err = sealed.ParseRecipient(key); err != nil {
-			return schema.Secret{}, err
+func (s *sealing) warnOfShadows(cmd *cobra.Command, fleet *renderer.Fleet, name string) {
+	for _, site := range fleet.Sites {
+		own := renderer.SecretFile{Secret: schema.Secret{Scope: site.Target.String(), Name: name}}
+		if _, err := os.Lstat(own.Path()); err == nil && s.IDC == "" && s.Matches(site.Target) {
+			cmd.PrintErrf("warning: %s does not get this value, as %s shadows it; set that too with --idc %s, or delete it\n", site.Target, own.Path(), site.Target.IDC)
 		}
 	}
+}
+
+func (s *sealing) seal(cmd *cobra.Command, name string, recipients []sealed.Recipient) (schema.Secret, error) {
 	value, err := readValue(cmd)
 	if err != nil {
 		return schema.Secret{}, fmt.Errorf("read the value: %w", err)
@@ -100,7 +102,9 @@ func (s *sealing) seal(cmd *cobra.Command, name string, keys []string) (_ schema
 	if len(value) > maxSecretBytes {
 		return schema.Secret{}, fmt.Errorf("a secret holds at most %d MiB", maxSecretBytes>>20)
 	}
-	if line, rest, ended := bytes.Cut(value, []byte("\n")); ended && len(rest) == 0 && !s.keepNewline {
+	// A random key ends in a line break once in 256 times.
+	isText := utf8.Valid(value) && !bytes.Contains(value, []byte{0})
+	if line, rest, ended := bytes.Cut(value, []byte("\n")); isText && ended && len(rest) == 0 && !s.keepNewline {
 		value = bytes.TrimSuffix(line, []byte("\r"))
 	}
 	if len(value) == 0 {
@@ -121,7 +125,7 @@ func readValue(cmd *cobra.Command) ([]byte, error) {
 		defer term.Restore(fd, state) //nolint:errcheck // nothing is left to try
 		defer cmd.PrintErrln()
 		cmd.PrintErr("Value (one line, not shown): ")
-		read = func() ([]byte, error) { return term.ReadPassword(fd) }
+		read = func() ([]byte, error) { return readTyped(fd) }
 	}
 	var value []byte
 	done := make(chan error, 1)
@@ -136,4 +140,14 @@ func readValue(cmd *cobra.Command) ([]byte, error) {
 	case <-cmd.Context().Done():
 		return nil, cmd.Context().Err()
 	}
+}
+
+func readTyped(fd int) ([]byte, error) {
+	// A terminal drops the rest of a longer line without a word.
+	const longestLine = 4095
+	value, err := term.ReadPassword(fd)
+	if len(value) >= longestLine {
+		return nil, errors.New("it is too long for a terminal; pipe it in")
+	}
+	return value, err
 }

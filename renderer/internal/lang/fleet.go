@@ -2,7 +2,6 @@ package lang
 
 import (
 	"errors"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -28,8 +27,11 @@ const maxTargets = 256
 type Fleet struct {
 	// Sites are sorted by target.
 	Sites []Site
-	// keys are the public keys, by the name of their recipient.
-	keys     map[string]string
+	// Circles are in written order.
+	Circles []Circle
+	// keys are by the name of their recipient.
+	keys     map[string]sealed.Recipient
+	circles  map[envApp]appCircles
 	rollouts map[string]schema.Policy
 }
 
@@ -45,8 +47,8 @@ type Site struct {
 var (
 	fleetShape     = syntax.Shape{Name: FleetFile, Blocks: map[string][]string{"recipient": {"NAME"}, "env": {"NAME"}, "rollout": {"NAME"}}}
 	recipientShape = syntax.Shape{Name: "a recipient block", Attrs: []string{"key"}}
-	envShape       = syntax.Shape{Name: "an env block", Attrs: []string{"recipients"}, Blocks: map[string][]string{"idc": {"NAME"}}}
-	idcShape       = syntax.Shape{Name: "an idc block", Attrs: []string{"recipients", "proxies", "gate"}}
+	envShape       = syntax.Shape{Name: "an env block", Attrs: []string{"recipients"}, Blocks: map[string][]string{"idc": {"NAME"}, "app": {"NAME"}}}
+	idcShape       = syntax.Shape{Name: "an idc block", Attrs: []string{"recipients", "proxies", "gate"}, Blocks: map[string][]string{"app": {"NAME"}}}
 )
 
 // LoadFleet returns nil if resound.hcl is missing or has an error.
@@ -69,7 +71,7 @@ func loadFleet(r *tree.Reader) (*Fleet, diag.List) {
 	if d == nil {
 		return nil, diag.Merge(report)
 	}
-	f := &Fleet{keys: map[string]string{}, rollouts: map[string]schema.Policy{}}
+	f := &Fleet{keys: map[string]sealed.Recipient{}, circles: map[envApp]appCircles{}, rollouts: map[string]schema.Policy{}}
 	blocks := fleetShape.Check(d.body, &report)
 	if len(blocks) > maxListItems {
 		report.Errorf(syntax.At(blocks[maxListItems].TypeRange), "%s holds at most %d blocks; remove some", FleetFile, maxListItems)
@@ -100,28 +102,11 @@ func loadFleet(r *tree.Reader) (*Fleet, diag.List) {
 	return f, diag.Merge(report)
 }
 
-func (d *document) recipientKey(b *hclsyntax.Block) string {
-	recipientShape.Check(b.Body, d.report)
-	if !has(b.Body, "key") {
-		d.report.Errorf(syntax.At(b.TypeRange), `recipient %q has no key; add key = "age1..." from "resound secret keygen"`, b.Labels[0])
-	}
-	key, ok := d.word(b.Body, "key")
-	if !ok {
-		return ""
-	}
-	if _, err := sealed.ParseRecipient(key.text); err != nil {
-		d.report.Errorf(key.at, "recipient %q: %v", b.Labels[0], err)
-	}
-	// The comment of an SSH key is no part of it.
-	parts := strings.Fields(key.text)
-	return strings.Join(parts[:min(2, len(parts))], " ")
-}
-
 func (f *Fleet) addEnv(d *document, b *hclsyntax.Block) {
 	env := d.name("env", b)
-	shared := f.recipientNames(d, b.Body)
+	shared := f.recipientNames(d, b.Body, nil)
 	before := len(*d.report)
-	idcs := envShape.Check(b.Body, d.report)
+	idcs := f.takeCircles(d, schema.Selector{Env: env}, envShape.Check(b.Body, d.report))
 	if len(idcs) == 0 && len(*d.report) == before {
 		d.report.Errorf(syntax.At(b.TypeRange), `env %q has no IDC; add idc "NAME" { proxies = ["HOST:PORT"] }`, env)
 	}
@@ -130,13 +115,14 @@ func (f *Fleet) addEnv(d *document, b *hclsyntax.Block) {
 			d.report.Errorf(syntax.At(idc.TypeRange), "a repository has at most %d targets; split it", maxTargets)
 			return
 		}
-		idcShape.Check(idc.Body, d.report)
+		target := schema.Target{Env: env, IDC: d.name("IDC", idc)}
+		f.takeCircles(d, schema.Selector(target), idcShape.Check(idc.Body, d.report))
 		gate := d.constant(idc.Body, "gate", format.Bool)
 		f.Sites = append(f.Sites, Site{
-			Target:     schema.Target{Env: env, IDC: d.name("IDC", idc)},
+			Target:     target,
 			Proxies:    d.proxies(idc.Body),
 			Gate:       gate == nil || gate.Scalar == "true",
-			recipients: slices.Concat(shared, f.recipientNames(d, idc.Body)),
+			recipients: slices.Concat(shared, f.recipientNames(d, idc.Body, shared)),
 		})
 	}
 }
@@ -149,17 +135,6 @@ func (d *document) name(kind string, b *hclsyntax.Block) string {
 	return name.text
 }
 
-func (f *Fleet) recipientNames(d *document, body *hclsyntax.Body) []string {
-	names := d.words(body, "recipients")
-	for _, name := range names {
-		if _, ok := f.keys[name.text]; !ok && len(*d.report) < maxAppDiagnostics {
-			// Cut short, because what people paste here by mistake is a key.
-			d.report.Errorf(name.at, "unknown recipient %.15q; name a recipient block: %s", name.text, diag.Suggest(name.text, slices.Collect(maps.Keys(f.keys))))
-		}
-	}
-	return texts(names)
-}
-
 func (d *document) proxies(body *hclsyntax.Body) []string {
 	addrs := d.words(body, "proxies")
 	for _, addr := range addrs {
@@ -169,37 +144,4 @@ func (d *document) proxies(body *hclsyntax.Body) []string {
 		}
 	}
 	return texts(addrs)
-}
-
-// Recipients returns the public keys of a site, by the name of their recipient.
-func (f *Fleet) Recipients(site Site) map[string]string {
-	keys := map[string]string{}
-	for _, name := range site.recipients {
-		keys[name] = f.keys[name]
-	}
-	return keys
-}
-
-// Keys returns, sorted, the public keys of all the sites that sel matches.
-func (f *Fleet) Keys(sel schema.Selector) []string {
-	var keys []string
-	for _, site := range f.Sites {
-		if sel.Matches(site.Target) {
-			for _, name := range site.recipients {
-				keys = append(keys, f.keys[name])
-			}
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-// recipientOf words a key for a message.
-func (f *Fleet) recipientOf(key string) string {
-	for _, name := range slices.Sorted(maps.Keys(f.keys)) {
-		if f.keys[name] == key {
-			return "recipient " + strconv.Quote(name)
-		}
-	}
-	return "a key that " + FleetFile + " does not list"
 }

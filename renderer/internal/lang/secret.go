@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,11 +30,16 @@ type SecretFile struct {
 	schema.Secret
 	// Allow names the apps that may receive it.
 	Allow []string
-	// SealedTo are the public keys that can open it, as the sealer claims.
-	SealedTo []string
 }
 
 func secretPath(scope, name string) string { return SecretDir + "/" + scope + "/" + name + ".hcl" }
+
+// SplitSecretPath is the reverse of Path.
+func SplitSecretPath(file string) (scope, name string, ok bool) {
+	scope, inside := strings.CutPrefix(path.Dir(file), SecretDir+"/")
+	name, isHCL := strings.CutSuffix(path.Base(file), ".hcl")
+	return scope, name, inside && isHCL && eval.CheckSecretName(name) == nil
+}
 
 // Path is relative to the root of the repository.
 func (f *SecretFile) Path() string { return secretPath(f.Scope, f.Name) }

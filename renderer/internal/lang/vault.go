@@ -3,6 +3,7 @@ package lang
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/resound/resound/renderer/internal/tree"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
+	"github.com/resound/resound/schema/sealed"
 )
 
 // A Vault reads each secret file once, for all the apps of one pass. The zero
@@ -124,19 +126,28 @@ func (a *appRun) findSecret(s *eval.Scope, name string, at format.Pos) *SecretFi
 func (a *appRun) checkAccess(s *eval.Scope, f *SecretFile, at format.Pos) {
 	if !slices.Contains(f.Allow, s.App) {
 		s.Fail(at, "app %q is not allowed the secret %q; add it to allow in %s", s.App, f.Name, f.Path())
+		return
 	}
-	env, idc, _ := strings.Cut(f.Scope, "/")
-	fix := `seal it again with "resound secret set ` + f.Name + " --env " + strings.Replace(f.Scope, "/", " --idc ", 1) + `"`
+	recipients, err := a.Fleet.SealTo(f.Scope, f.Allow)
+	// With none, any key in the file is reported below.
+	if err != nil && !errors.Is(err, errNoRecipients) {
+		s.Fail(at, "%s: %v", f.Path(), err)
+		return
+	}
+	const fix = `run "resound secret reseal --identity FILE"`
 	// A key that only another IDC lacks is that IDC's mistake.
-	for _, key := range a.Fleet.Keys(schema.Selector(s.Target)) {
+	here := a.Fleet.Keys(schema.Selector(s.Target), s.App)
+	if len(here) == 0 && a.Fleet.hasCircle(s.Target.Env, s.App) {
+		s.Fail(at, "app %q has recipients of its own, but none in this IDC; add an app block to the IDC in %s", s.App, FleetFile)
+	}
+	for _, key := range here {
 		if !slices.Contains(f.SealedTo, key) {
 			s.Fail(at, "%s is not sealed to %s; %s", f.Path(), a.Fleet.recipientOf(key), fix)
 			return
 		}
 	}
-	readers := a.Fleet.Keys(schema.Selector{Env: env, IDC: idc})
 	for _, key := range f.SealedTo {
-		if !slices.Contains(readers, key) {
+		if !slices.ContainsFunc(recipients, func(r sealed.Recipient) bool { return r.String() == key }) {
 			s.Fail(at, "%s is sealed to %s, which must not read it; %s", f.Path(), a.Fleet.recipientOf(key), fix)
 			return
 		}
