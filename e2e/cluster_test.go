@@ -112,8 +112,9 @@ func (c *cluster) addIDC(name string, r rig) *idc {
 	d.etcdData = filepath.Join(d.proxyState, "etcd")
 	etcd := "--embed-etcd=" + d.etcdAddr
 	if r.etcd != nil {
-		d.etcdData, etcd = c.t.TempDir(), "--etcd="+c.url(d.etcdAddr)
+		d.etcdData = c.t.TempDir()
 		d.etcd = r.etcd(c, d)
+		etcd = "--etcd=" + c.url(d.etcdAddr)
 	}
 	d.proxy = c.daemon(as(trust.Proxy, "proxy-"+name), "resound", "proxy", "--listen", d.proxyAddr, "--state", d.proxyState, etcd)
 	c.idcs = append(c.idcs, d)

@@ -41,8 +41,17 @@ func onlyHostsSeeASecret(t *testing.T, r rig) {
 	broken := c.forge.merge("Break orders", files{ordersHCL: plainApp(`${secret("db")} ${` + planted + `}`)})
 	c.awaitStatus(broken, whole, schema.Failure, planted)
 
+	requireAbsent(t, c.places(), secret, planted)
+}
+
+func requireAbsent(t *testing.T, places map[string]place, secret, planted string) {
+	t.Helper()
 	leak, control := spellings(secret), spellings(planted)
-	for name, p := range c.places() {
+	// Records hold bytes as base64, which would encode base64encode(secret) again.
+	for _, once := range spellings(secret)[1:] {
+		leak = append(leak, spellings(string(once))...)
+	}
+	for name, p := range places {
 		found := false
 		p.read(t, func(where string, data []byte) {
 			found = found || control.in(data)

@@ -18,6 +18,8 @@ type Link struct {
 	cut      bool
 	attempts int
 	open     map[net.Conn]bool
+	// tapes has what each connection was sent; nil unless recording.
+	tapes map[net.Conn][]byte
 }
 
 // NewLink lasts until the test ends.
@@ -73,6 +75,9 @@ func (g gated) Write(b []byte) (int, error) {
 		for g.link.cut {
 			g.link.mended.Wait()
 		}
+		if g.link.tapes != nil {
+			g.link.tapes[g.to] = append(g.link.tapes[g.to], b...)
+		}
 	})
 	return g.to.Write(b)
 }
@@ -102,4 +107,17 @@ func (l *Link) Attempts() (n int) {
 func (l *Link) Open() (n int) {
 	l.locked(func() { n = len(l.open) })
 	return n
+}
+
+// Record keeps all traffic from now on, for Recorded.
+func (l *Link) Record() { l.locked(func() { l.tapes = map[net.Conn][]byte{} }) }
+
+// Recorded returns each direction of each connection in one piece.
+func (l *Link) Recorded() (all []byte) {
+	l.locked(func() {
+		for _, tape := range l.tapes {
+			all = append(all, tape...)
+		}
+	})
+	return all
 }
