@@ -101,5 +101,8 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer h.hangUp()
+	if h.Kubernetes != nil {
+		return h.runNode(ctx)
+	}
 	return h.run(ctx)
 }

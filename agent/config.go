@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,6 +31,8 @@ type Config struct {
 	// Host is this host's name in the roster, and must be unique in the target.
 	Host string
 	Apps []string
+	// Kubernetes makes this a node agent, which has no Apps and no Root.
+	Kubernetes *Kubernetes
 	// Etcd and Proxies are those of the host's own IDC. Proxies are tried in order.
 	Etcd, Proxies []string
 	// EtcdLogin is zero unless etcd checks passwords.
@@ -97,7 +100,12 @@ func (c Config) Validate() error {
 	}
 	need(len(c.Etcd) > 0 && !slices.Contains(c.Etcd, ""), "--etcd needs one or more URLs, none of them empty")
 	need(len(c.Proxies) > 0 && !slices.Contains(c.Proxies, ""), "--proxy needs one or more addresses, none of them empty")
-	need(c.Root != "" && c.State != "" && filepath.Clean(c.Root) != filepath.Clean(c.State), "--root and --state must name two different folders")
+	if k := c.Kubernetes; k != nil {
+		need(len(c.Apps) == 0 && c.Socket == "" && !c.Observe, "--kubernetes serves whichever apps pods ask for, over TCP; drop --app, --socket and --observe")
+		need(c.Listen != "" && k.Audience != "", "--kubernetes needs --listen, and a --kube-audience that is not empty")
+		need(strings.HasPrefix(k.URL, "https://"), "--kube-api needs the https URL of the API server, unless the agent runs in a pod")
+	}
+	need((c.Root != "" || c.Kubernetes != nil) && c.State != "" && filepath.Clean(c.Root) != filepath.Clean(c.State), "--root and --state must name two different folders")
 	need(c.Poll >= 0, "--poll cannot be negative")
 	need(c.StayUp >= 0, "--stay-up cannot be negative")
 	for _, dir := range c.AllowPaths {

@@ -73,7 +73,7 @@ func (h *host) run(ctx context.Context) (err error) {
 			return err
 		}
 		defer unlock()
-		if h.hub.Audit, err = audit.Open(cmp.Or(h.AuditLog, filepath.Join(h.State, "audit.log")), h.Log); err != nil {
+		if err := h.openAudit(); err != nil {
 			return err
 		}
 		if err := h.installer.MakeRoot(); err != nil {
@@ -109,6 +109,11 @@ func (h *host) run(ctx context.Context) (err error) {
 	}
 	stop()
 	return cmp.Or(g.Wait(), err)
+}
+
+func (h *host) openAudit() (err error) {
+	h.hub.Audit, err = audit.Open(cmp.Or(h.AuditLog, filepath.Join(h.State, "audit.log")), h.Log)
+	return err
 }
 
 func (h *host) listenOnSocket(ctx context.Context) ([]net.Listener, error) {

@@ -1,11 +1,9 @@
 package agent
 
 import (
-	"strings"
-	"unicode"
-
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/resound/resound/agent/internal/echo"
 	"github.com/resound/resound/schema"
 )
 
@@ -71,17 +69,9 @@ func (w *worker) announce(e schema.Echo, version schema.Version) {
 	}
 }
 
-// reason makes one line that a proxy accepts; it drops the stream, with every
-// other app's echoes, for one that is too long.
 func reason(err error) string {
 	if err == nil {
 		return ""
 	}
-	line := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, err.Error())
-	return strings.ToValidUTF8(line[:min(len(line), schema.MaxReasonBytes)], "")
+	return echo.Reason(err.Error())
 }

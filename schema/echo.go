@@ -99,5 +99,5 @@ func (e Echo) Validate() error {
 	if len(e.Reason) > MaxReasonBytes {
 		return fmt.Errorf("the reason is longer than %d bytes", MaxReasonBytes)
 	}
-	return cmp.Or(CheckName("app", e.App), CheckHost(e.Host))
+	return cmp.Or(CheckName("app", e.App), CheckInstance(e.Host))
 }

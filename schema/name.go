@@ -32,6 +32,21 @@ func CheckHost(name string) error {
 	return nil
 }
 
+// PodInstance names a pod in a roster. No host can have such a name, which says
+// whose certificate may echo for it.
+func PodInstance(node, namespace, pod string) string { return pod + "." + namespace + "@" + node }
+
+// HostOf returns the node of a pod's instance, and any other name as it is.
+func HostOf(instance string) string { return instance[strings.IndexByte(instance, '@')+1:] }
+
+// CheckInstance reports whether name may stand in a roster: a host's, or a pod's.
+func CheckInstance(name string) error {
+	if pod, node, ok := strings.Cut(name, "@"); ok && hostPattern.MatchString(pod) && hostPattern.MatchString(node) {
+		return nil
+	}
+	return CheckHost(name)
+}
+
 // CheckFileName reports whether an app may have a file of this name, which is
 // relative to the app's folder on a host.
 func CheckFileName(name string) error {

@@ -38,12 +38,16 @@ type Options[T any] struct {
 	// start from while the agent is down. It defaults to RESOUND_ROOT, and then to
 	// /etc/resound/apps.
 	Root string
+	// TokenFile is a pod's projected service account token, for the node agent at
+	// Addr. It is read for each call, and defaults to RESOUND_TOKEN_FILE.
+	TokenFile string
 	// Log hears of refusals and of a lost agent. It defaults to [slog.Default].
 	Log *slog.Logger
 }
 
 func (o Options[T]) address() local.Address {
 	a := local.Address{Socket: o.Socket, Listen: o.Addr, Root: cmp.Or(o.Root, os.Getenv("RESOUND_ROOT"))}
+	a.TokenFile = cmp.Or(o.TokenFile, os.Getenv("RESOUND_TOKEN_FILE"))
 	if o.Socket == "" && o.Addr == "" {
 		a.Socket, a.State, a.Listen = os.Getenv("RESOUND_SOCKET"), os.Getenv("RESOUND_STATE"), os.Getenv("RESOUND_LISTEN")
 	}

@@ -37,8 +37,8 @@ const (
 )
 
 // An Address holds the agent's own flags. The first of Socket, State and Listen
-// that is set says where it answers.
-type Address struct{ Socket, State, Listen, Root string }
+// that is set says where it answers. TokenFile stands in for the app's own token.
+type Address struct{ Socket, State, Listen, Root, TokenFile string }
 
 // Resolved has an absolute Root, and either an absolute Socket or Listen.
 func (a Address) Resolved() (r Address, err error) {
@@ -46,7 +46,7 @@ func (a Address) Resolved() (r Address, err error) {
 		return r, err
 	}
 	if a.Socket == "" && a.State == "" && a.Listen != "" {
-		r.Listen = a.Listen
+		r.Listen, r.TokenFile = a.Listen, a.TokenFile
 		return r, nil
 	}
 	r.Socket, err = filepath.Abs(cmp.Or(a.Socket, filepath.Join(cmp.Or(a.State, defaultState), api.SocketName)))
@@ -84,12 +84,12 @@ func (c *Conn) Reach(ctx context.Context) bool {
 }
 
 // authorized reads the token for every call, since it appears with the first
-// release and changes with the owner. Without one, the agent says what is missing.
+// release, changes with the owner, and in a pod rotates. Without one, the agent says what is missing.
 func (c *Conn) authorized(ctx context.Context) context.Context {
 	if c.Listen == "" {
 		return ctx
 	}
-	token, _ := os.ReadFile(filepath.Join(c.Root, c.app, ".token"))
+	token, _ := os.ReadFile(cmp.Or(c.TokenFile, filepath.Join(c.Root, c.app, ".token")))
 	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+strings.TrimSpace(string(token)))
 }
 

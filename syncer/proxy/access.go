@@ -71,9 +71,9 @@ func (s *server) admit(ctx context.Context, method string, target *string) error
 	return s.deny(ctx, err)
 }
 
-// admitEcho lets a host echo only as itself.
+// admitEcho lets a host echo only as itself, and as the pods on it.
 func (s *server) admitEcho(ctx context.Context, t schema.Target, e schema.Echo) error {
-	if id, err := trust.Caller(ctx); s.secure && (err != nil || id.Target != t || id.Name != e.Host) {
+	if id, err := trust.Caller(ctx); s.secure && (err != nil || id.Target != t || id.Name != schema.HostOf(e.Host)) {
 		return s.deny(ctx, fmt.Errorf("%s may not echo as %s in %s", id, e.Host, t))
 	}
 	return nil

@@ -120,6 +120,35 @@ func TestEveryCallAgainstEveryCaller(t *testing.T) {
 	}
 }
 
+func TestANodeEchoesOnlyForItsOwnPods(t *testing.T) {
+	n, ca, _ := secured(t)
+	pod := schema.PodInstance("node-1", "shop", "orders-0")
+	for _, c := range []struct {
+		caller trust.Identity
+		as     string
+		may    bool
+	}{
+		{hostIn("bj", "node-1"), pod, true},
+		{hostIn("bj", "node-2"), pod, false},
+		{hostIn("sh", "node-1"), pod, false},
+		{hostIn("bj", "orders-0.shop"), pod, false},
+		{hostIn("bj", pod), pod, false},
+		{hostIn("bj", "node-2"), pod + "@node-2", false},
+		{hostIn("bj", "node-1"), "@node-1", false},
+	} {
+		conn, err := api.Dial(n.addr, ca.TLS(c.caller))
+		testkit.Must(t, err)
+		stream, err := api.NewProxyClient(conn).Echo(t.Context())
+		if err == nil {
+			_ = stream.Send(&api.EchoRequest{Target: target.String(), Echoes: [][]byte{schema.Encode(schema.Echo{App: "orders", Host: c.as, Level: schema.Written})}})
+			_, err = stream.CloseAndRecv()
+		}
+		if testkit.Must(t, conn.Close()); (err == nil) != c.may {
+			t.Errorf("%s as %s: %v", c.caller, c.as, err)
+		}
+	}
+}
+
 func TestOnlyAnOperatorPins(t *testing.T) {
 	n, ca, _ := secured(t)
 	syncer := n.session(ca.TLS(as(trust.Syncer)))

@@ -66,7 +66,10 @@ func (s *server) awaitHead(ctx context.Context, t schema.Target, app string, ser
 }
 
 func (s *server) decide(ctx context.Context, t schema.Target, head schema.Head, echoes map[string]schema.Echo, req *api.ActRequest) (schema.Head, error) {
-	order := rollout.Order{Action: schema.Action(req.GetAction()), Who: operator(ctx, req), Why: req.GetReason(), To: req.GetTo(), Undo: req.GetUndo()}
+	order := rollout.Order{Action: schema.Action(req.GetAction()), Who: operator(ctx, req), Why: req.GetReason(), To: req.GetTo()}
+	if req.GetBefore() != 0 {
+		order.Before = time.Unix(0, req.GetBefore())
+	}
 	next, err := rollout.Act(head, echoes, order, time.Now().UTC())
 	if err == nil && order.Action == schema.ActRollback {
 		err = s.checkRollback(ctx, t, head, next.Stable.Digest, req.GetOldSecrets())
@@ -133,7 +136,7 @@ func (s *server) enact(ctx context.Context, t schema.Target, previous schema.Ser
 
 func (s *server) Forget(ctx context.Context, req *api.ForgetRequest) (*api.ForgetResponse, error) {
 	target, err := schema.ParseTarget(req.GetTarget())
-	if err = errors.Join(err, schema.CheckHost(req.GetHost())); err != nil {
+	if err = errors.Join(err, schema.CheckInstance(req.GetHost())); err != nil {
 		return nil, invalid(err)
 	}
 	if err := s.mirror.ready(ctx); err != nil {

@@ -19,6 +19,7 @@ type options struct {
 	agent.Config
 	tls         cli.TLS
 	login       cli.EtcdLogin
+	node        nodeOptions
 	metricsAddr string
 	vars        []string
 }
@@ -40,8 +41,9 @@ Every flag can also be set by its variable: --allow-path by RESOUND_ALLOW_PATH.`
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.register(cmd.Flags())
+	o.node.register(cmd.Flags())
 	cli.FromEnv(cmd.Flags())
-	cli.Require(cmd, "env", "idc", "app", "etcd", "proxy", "root", "state")
+	cli.Require(cmd, "env", "idc", "etcd", "proxy", "state")
 	cmd.AddCommand(execCommand(), getCommand(), waitCommand(), unitCommand(), doctorCommand())
 	return cmd
 }
@@ -99,7 +101,9 @@ func (o *options) run(cmd *cobra.Command) error {
 }
 
 func (o *options) complete() (err error) {
-	if o.Host == "" {
+	if o.Kubernetes = o.node.config(); o.Host == "" && o.node.on {
+		return cli.Usagef("--kubernetes needs the node's name as --host")
+	} else if o.Host == "" {
 		if o.Host, err = os.Hostname(); err != nil {
 			return cli.Usagef("give --host, since the hostname is unknown: %w", err)
 		}
@@ -115,7 +119,7 @@ func (o *options) complete() (err error) {
 	switch err := o.Validate(); {
 	case err != nil:
 		return cli.Usagef("%w", err)
-	case len(o.Apps) == 0:
+	case len(o.Apps) == 0 && !o.node.on:
 		return cli.Usagef("--app needs one or more apps")
 	case o.Poll == 0 || o.StayUp == 0:
 		return cli.Usagef("--poll and --stay-up must be longer than 0")

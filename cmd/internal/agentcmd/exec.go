@@ -110,7 +110,7 @@ func (s *supervisor) environment() []string {
 	if s.conn.Socket != "" {
 		env = append(env, "RESOUND_SOCKET="+s.conn.Socket)
 	} else {
-		env = append(env, "RESOUND_LISTEN="+s.conn.Listen)
+		env = append(env, "RESOUND_LISTEN="+s.conn.Listen, "RESOUND_TOKEN_FILE="+s.conn.TokenFile)
 	}
 	return append(env, api.Strings(s.want.GetEnvVars())...)
 }

@@ -19,7 +19,8 @@ import (
 // or one file of variables serves both.
 type finder struct {
 	options
-	flags *pflag.FlagSet
+	flags     *pflag.FlagSet
+	tokenFile string
 }
 
 var finderFlags = map[string]string{
@@ -28,12 +29,15 @@ var finderFlags = map[string]string{
 	"state":  "the agent's state `folder`, which has its default socket (default /var/lib/resound)",
 	"listen": "the agent's TCP `address`, used without --socket and --state",
 	"root":   "the agent's root `folder`, read while it is down (default /etc/resound/apps)",
+
+	"token-file": "`file` with the token for --listen, such as a pod's (default: the app's own in --root)",
 }
 
 // Call it before adding a command's own flags.
 func (f *finder) attach(cmd *cobra.Command) {
 	f.flags = cmd.Flags()
 	f.register(f.flags)
+	f.flags.StringVar(&f.tokenFile, "token-file", "", "")
 	cli.FromEnv(f.flags)
 	f.flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Usage = finderFlags[flag.Name]
@@ -49,7 +53,7 @@ func (f *finder) dial(app string) (*local.Conn, error) {
 	}
 	socket, _ := f.flags.GetString("socket")
 	listen, _ := f.flags.GetString("listen")
-	return local.Dial(app, local.Address{Socket: socket, State: f.State, Listen: listen, Root: f.Root})
+	return local.Dial(app, local.Address{Socket: socket, State: f.State, Listen: listen, Root: f.Root, TokenFile: f.tokenFile})
 }
 
 func (f *finder) dialOne() (*local.Conn, error) {

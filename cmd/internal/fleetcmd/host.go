@@ -38,7 +38,7 @@ A host that still runs its agent joins again with its next echo.`,
 }
 
 func forgetHost(cmd *cobra.Command, s *scope, name string) error {
-	if err := schema.CheckHost(name); err != nil {
+	if err := schema.CheckInstance(name); err != nil {
 		return cli.Usagef("%w", err)
 	}
 	r, err := eachTarget(cmd.Context(), s, func(session *proxy.Session) []forgetRow {

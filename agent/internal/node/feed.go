@@ -1,0 +1,213 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/resound/resound/agent/internal/cache"
+	"github.com/resound/resound/agent/internal/podauth"
+	"github.com/resound/resound/agent/internal/serve"
+	"github.com/resound/resound/agent/internal/upstream"
+	"github.com/resound/resound/schema"
+)
+
+// A call to an etcd that is away takes far longer to fail.
+const etcdPatience = 2 * time.Second
+
+var (
+	// errUnbound also stands for an app that does not exist.
+	errUnbound  = errors.New("the app is not bound to the pod's account")
+	errNoSource = errors.New("the node's cache lacks the release, and neither etcd nor a proxy gives it")
+)
+
+// A feed has one app's stack and sealed bundles. It follows etcd only while it has seats.
+type feed struct {
+	n   *Node
+	app string
+	// n.mu guards users and unsubscribe.
+	users       int
+	unsubscribe context.CancelFunc
+
+	mu    sync.Mutex
+	stack *schema.Stack
+	heard time.Time
+	// changed is closed, and replaced, when the stack is.
+	changed chan struct{}
+
+	// loading is held across fetches, so that all the pods share one.
+	loading sync.Mutex
+	disk    *cache.App
+	bundles map[schema.Digest]sealedBundle
+	held    map[*seat][]schema.Digest
+}
+
+type sealedBundle struct {
+	encoded []byte
+	source  serve.Source
+}
+
+func (n *Node) newFeed(app string) *feed {
+	disk := cache.AppIn(n.State, n.Target, app)
+	saved, _ := disk.Record() // one that is damaged is fetched again
+	return &feed{
+		n: n, app: app, stack: saved.Stack, changed: make(chan struct{}),
+		disk: disk, bundles: map[schema.Digest]sealedBundle{}, held: map[*seat][]schema.Digest{},
+	}
+}
+
+// lookUp returns a feed that has a stack, without subscribing.
+func (n *Node) lookUp(ctx context.Context, app string) (*feed, error) {
+	n.mu.Lock()
+	f := n.feeds[app]
+	n.mu.Unlock()
+	if f != nil {
+		if stack, _, _ := f.latest(); stack != nil {
+			return f, nil
+		}
+	}
+	if err := n.lookups.Wait(ctx); err != nil {
+		return nil, err
+	}
+	f = n.newFeed(app)
+	once, stop := context.WithTimeout(ctx, etcdPatience)
+	defer stop()
+	absent := false
+	_ = n.Store.WatchStack(once, n.Target, app, n.Poll, func(s *schema.Stack) { // the proxies are next
+		absent = s == nil
+		f.accept(s)
+		stop()
+	})
+	if f.heard.IsZero() {
+		stack, err := n.Proxies.Stack(ctx, app)
+		if absent = absent || errors.Is(err, upstream.ErrNotFound); err == nil {
+			f.accept(&stack)
+		}
+	}
+	switch {
+	case f.stack != nil:
+		return f, nil
+	case absent:
+		return nil, errUnbound
+	}
+	return nil, errNoSource
+}
+
+// subscribe needs n.mu. It returns the app's feed, which is f unless there was one.
+func (n *Node) subscribe(f *feed) *feed {
+	stack, _, _ := f.latest()
+	if f = cmp.Or(n.feeds[f.app], f); f.users == 0 {
+		var ctx context.Context
+		ctx, f.unsubscribe = context.WithCancel(n.lasting)
+		n.feeds[f.app] = f
+		n.wg.Go(func() { n.Watch(ctx, f.app, f.accept) })
+		n.Log.Info("following", "app", f.app)
+	} else if known, _, _ := f.latest(); known == nil {
+		f.accept(stack)
+	}
+	f.users++
+	return f
+}
+
+func (n *Node) release(f *feed) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if f.users--; f.users == 0 {
+		f.unsubscribe()
+		delete(n.feeds, f.app)
+		n.Log.Info("no longer following", "app", f.app)
+	}
+}
+
+// accept never goes back to an older stack, or to none.
+func (f *feed) accept(s *schema.Stack) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s == nil || f.stack != nil && s.Serial < f.stack.Serial {
+		return
+	}
+	if f.stack == nil || s.Serial > f.stack.Serial {
+		close(f.changed)
+		f.changed = make(chan struct{})
+	}
+	f.stack, f.heard = s, time.Now()
+}
+
+func (f *feed) latest() (s *schema.Stack, heard time.Time, changed <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.stack, f.heard, f.changed
+}
+
+// bundleFor is the only way to a bundle, and gives none that does not admit p.
+func (f *feed) bundleFor(ctx context.Context, p podauth.Pod, d schema.Digest) (schema.Bundle, serve.Source, error) {
+	found, err := f.load(ctx, d)
+	if err != nil {
+		return schema.Bundle{}, "", err
+	}
+	b, err := schema.Unpack(found.encoded, d)
+	switch {
+	case err != nil:
+	case b.App != f.app || b.Target != f.n.Target:
+		err = fmt.Errorf("the bundle is for %s in %s", b.App, b.Target)
+	case !b.Kubernetes.Admits(p.Namespace, p.Account):
+		err = errUnbound
+	}
+	return b, found.source, err
+}
+
+func (f *feed) load(ctx context.Context, d schema.Digest) (b sealedBundle, err error) {
+	f.loading.Lock()
+	defer f.loading.Unlock()
+	b, found := f.bundles[d]
+	if !found {
+		b.source = serve.Disk
+		b.encoded, found = f.disk.Bundle(d)
+	}
+	if !found {
+		brief, cancel := context.WithTimeout(ctx, etcdPatience)
+		defer cancel()
+		b.source = serve.Etcd
+		b.encoded, err = f.n.Store.Bundle(brief, f.n.Target, f.app, d)
+	}
+	if err != nil {
+		b.source = serve.Proxy
+		if b.encoded, err = f.n.Proxies.Bundle(ctx, f.app, d); err != nil {
+			return b, errNoSource
+		}
+	}
+	f.bundles[d] = b
+	return b, nil
+}
+
+// hold keeps these bundles for s, and none for the seats that hold nothing. The
+// cache then has the stack, and the bundles that it or a seat names.
+func (f *feed) hold(s *seat, digests ...schema.Digest) {
+	f.loading.Lock()
+	defer f.loading.Unlock()
+	if f.held[s] = digests; len(digests) == 0 {
+		delete(f.held, s)
+		return
+	}
+	stack, _, _ := f.latest()
+	if stack == nil {
+		return
+	}
+	keep := slices.Concat(slices.Collect(maps.Values(f.held))...)
+	for _, r := range stack.Releases() {
+		keep = append(keep, r.Digest)
+	}
+	maps.DeleteFunc(f.bundles, func(d schema.Digest, _ sealedBundle) bool { return !slices.Contains(keep, d) })
+	var err error
+	for d, b := range f.bundles {
+		err = cmp.Or(err, f.disk.PutBundle(d, b.encoded))
+	}
+	if err = cmp.Or(err, f.disk.PutRecord(cache.Record{Stack: stack}), f.disk.KeepOnly(keep)); err != nil {
+		f.n.Log.Warn("cannot save the state", "app", f.app, "error", err)
+	}
+}
