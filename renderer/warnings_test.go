@@ -19,6 +19,17 @@ func TestAnHCLFileThatNothingReadsIsPointedOut(t *testing.T) {
 	}
 }
 
+func TestAComparisonWithAnUnknownEnvOrIDCIsPointedOut(t *testing.T) {
+	r := render(t, repo("resources/r.hcl", `resource "db" "a" { values = { far = "shh" != idc } }`, appA,
+		`file "f.json" { values = [resource.db.a, env == "prd", env == "prod", idc == "sh", [for env in ["x"] : env == "x"]] }`))
+	const want = `apps/a/app.hcl:1:49: warning: env is never "prd"; did you mean "prod"?
+resources/r.hcl:1:38: warning: idc is never "shh"; did you mean "sh"?
+`
+	if got := messages(r); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestWarningsHoldNothingBack(t *testing.T) {
 	fsys := repo("resources/r.hcl", `resource "db" "inner" { values = { host = "db.example", port = 3306 } }
 resource "db" "a" { values = { via = resource.db.inner } }

@@ -98,6 +98,14 @@ type Notes struct {
 	Warnings diag.List
 	// Dotted are the string literals with a dot or a colon, which may be addresses.
 	Dotted []*Value
+	// Compared are the constants that env or idc is compared with.
+	Compared []Comparison
+}
+
+// A Comparison is one of the variable env or idc with a name.
+type Comparison struct {
+	Variable, Name string
+	At             format.Pos
 }
 
 // NewCompiler takes the text that the file's ranges refer to. It adds to notes.

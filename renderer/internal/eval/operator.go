@@ -2,8 +2,10 @@ package eval
 
 import (
 	"math/big"
+	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/resound/resound/schema/format"
@@ -84,6 +86,8 @@ func (c *Compiler) binary(e *hclsyntax.BinaryOpExpr, at format.Pos) node {
 			return boolIf(ok, holds, at)
 		}
 	case hclsyntax.OpEqual, hclsyntax.OpNotEqual:
+		c.noteComparison(e.LHS, right)
+		c.noteComparison(e.RHS, left)
 		n.run = func(s *Scope) *Value {
 			a, aOK := s.toCty(left.eval(s), operand, left.at)
 			b, bOK := s.toCty(right.eval(s), operand, right.at)
@@ -107,6 +111,16 @@ func (c *Compiler) binary(e *hclsyntax.BinaryOpExpr, at format.Pos) node {
 		}
 	}
 	return n
+}
+
+func (c *Compiler) noteComparison(side hclsyntax.Expression, other node) {
+	variable := hcl.ExprAsKeyword(side)
+	if variable != "env" && variable != "idc" || slices.Contains(c.loop, variable) || other.value == nil || other.value.Kind != format.String {
+		return
+	}
+	if name, known := other.value.Text.Bytes(); known {
+		c.notes.Compared = append(c.notes.Compared, Comparison{variable, string(name), other.at})
+	}
 }
 
 func isWords(v *Value) bool {

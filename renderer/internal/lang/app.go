@@ -126,7 +126,7 @@ func (p *Pass) RenderApp(name string) (App, error) {
 		}
 	})
 	app.Broken = len(a.report.Errors()) > 0
-	app.Diagnostics = diag.Limit(diag.Merge(app.Diagnostics, a.report, a.notes.Warnings), maxAppDiagnostics)
+	app.Diagnostics = diag.Limit(diag.Merge(app.Diagnostics, a.report, p.Fleet.noted(a.notes)), maxAppDiagnostics)
 	app.Rollout, app.RemoteRollout = cmp.Or(a.definition.rollout, defaultRollout), a.definition.remoteRollout
 	slices.Sort(a.reader.Paths)
 	app.Reads = Reads{slices.Clone(slices.Compact(a.reader.Paths)), a.resources.used}

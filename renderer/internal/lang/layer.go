@@ -50,6 +50,26 @@ func (f *Fleet) selector(w word, report *diag.List) (schema.Selector, bool) {
 	return sel, err == nil
 }
 
+// noted returns the warnings of the compiler, and one for each comparison of env or
+// idc with a name that no target has.
+func (f *Fleet) noted(notes eval.Notes) diag.List {
+	found := slices.Clip(notes.Warnings)
+	for _, c := range notes.Compared[:min(len(notes.Compared), maxListItems)] {
+		var known []string
+		for _, site := range f.Sites {
+			if c.Variable == "env" {
+				known = append(known, site.Target.Env)
+			} else {
+				known = append(known, site.Target.IDC)
+			}
+		}
+		if !slices.Contains(known, c.Name) {
+			found.Warnf(c.At, "%s is never %.80q; %s", c.Variable, c.Name, diag.Suggest(c.Name, known))
+		}
+	}
+	return found
+}
+
 // A layer is a block's own attributes, or those of one of its when blocks.
 type layer struct {
 	id       eval.Layer

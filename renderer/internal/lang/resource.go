@@ -88,7 +88,7 @@ func (f *Fleet) loadResourceFile(r *tree.Reader, name string) *resourceFile {
 		res.locals = file.locals
 		res.mistakes = append(res.mistakes, shared[:min(1, len(shared))]...)
 	}
-	file.notes = diag.Merge(notes.Warnings, shared)
+	file.notes = diag.Merge(f.noted(notes), shared)
 	return file
 }
 
