@@ -9,6 +9,18 @@ permissions:
   contents: read
 
 jobs:
+  vulnerabilities:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable # the standard library is judged too
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 30
