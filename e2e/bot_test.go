@@ -99,6 +99,7 @@ func serveGitHub(t *testing.T, work *gittest.Repo) (*forgetest.Forge, string) {
 		Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + work.Dir, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1"},
 	})
 	mux.Handle("/api/v3/", http.StripPrefix("/api/v3", github))
+	mux.Handle("/api/graphql", http.StripPrefix("/api", github))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if user, token, _ := r.BasicAuth(); user != "x-access-token" || !github.Accepts(token) {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -122,7 +123,7 @@ func TestTheActionReviewsWhatItsEventNames(t *testing.T) {
 	t.Parallel()
 	work := smallRepository(t)
 	github, server := serveGitHub(t, work)
-	github.Workflow = true
+	github.Bot = "reviewer[bot]"
 	action := func(event string, env ...string) string {
 		cmd := exec.CommandContext(t.Context(), "bash", "../.github/actions/review/review.sh", program(t, "resound"))
 		cmd.Env = append(append(cleanEnv(), env...), "TOKEN="+github.Token, "RESOUND_BRANCH=main", "RESOUND_DIR=.", "GITHUB_EVENT_NAME="+event,
@@ -156,7 +157,7 @@ func TestTheActionReviewsWhatItsEventNames(t *testing.T) {
 	want(schema.Success, schema.Success, schema.Failure)
 	awaitComment(t, commentsOf(github, 1), "+2", base.Short())
 
-	github.Fail(1, forgetest.Fault{Code: http.StatusForbidden, Only: "POST"})
+	github.Fail(1, forgetest.Fault{Code: http.StatusForbidden, Only: "POST /repos"})
 	propose(work, github, 4, files{ordersHCL: plainApp("4")})
 	shell{t: t}.resound("review", "--repo", work.Dir, "--forge-url", github.URL, "--forge-repo", github.Repo, "--pull", "4",
 		"--forge-token-file", writeFile(t, filepath.Join(t.TempDir(), "token"), github.Token)).exits(1, "may write statuses and pull requests")

@@ -20,9 +20,9 @@ import (
 type Forge struct {
 	// URL is the root of the API, and Repo is OWNER/NAME.
 	URL, Repo, Token string
-	// Workflow makes Token that of a workflow, which comments as a bot and may
-	// not ask for its own name. Set it before the first call.
-	Workflow bool
+	// Bot makes Token that of a workflow or an installation, which comments under
+	// this name, and learns it only from GraphQL. Set it before the first call.
+	Bot string
 
 	mux *http.ServeMux
 
@@ -80,6 +80,7 @@ func InMemory() *Forge {
 	f.mux.HandleFunc("POST /repos/"+f.Repo+"/issues/{pull}/comments", f.writeComment)
 	f.mux.HandleFunc("PATCH /repos/"+f.Repo+"/issues/comments/{id}", f.writeComment)
 	f.mux.HandleFunc("GET /user", f.getUser)
+	f.mux.HandleFunc("POST /graphql", f.getViewer)
 	return f
 }
 

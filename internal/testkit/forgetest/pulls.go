@@ -69,8 +69,8 @@ func (f *Forge) login() string {
 	switch {
 	case f.app != nil:
 		return appSlug + "[bot]"
-	case f.Workflow:
-		return "github-actions[bot]"
+	case f.Bot != "":
+		return f.Bot
 	}
 	return "resound-ci"
 }
@@ -83,11 +83,20 @@ func user(login string) *github.User {
 }
 
 func (f *Forge) getUser(w http.ResponseWriter, _ *http.Request) {
-	if f.app != nil || f.Workflow {
+	if f.app != nil || f.Bot != "" {
 		reply(w, http.StatusForbidden, message{"Resource not accessible by integration"})
 		return
 	}
 	reply(w, http.StatusOK, user(f.login()))
+}
+
+func (f *Forge) getViewer(w http.ResponseWriter, r *http.Request) {
+	var posted struct{ Query string }
+	if json.NewDecoder(r.Body).Decode(&posted) != nil || strings.ReplaceAll(posted.Query, " ", "") != "{viewer{login}}" {
+		reply(w, http.StatusBadRequest, message{"Problems parsing JSON"})
+		return
+	}
+	reply(w, http.StatusOK, map[string]map[string]github.User{"data": {"viewer": {Login: new(f.login())}}})
 }
 
 func (f *Forge) listPulls(w http.ResponseWriter, r *http.Request) {

@@ -12,6 +12,7 @@ import (
 	"github.com/resound/resound/renderer/diff"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/syncer/internal/forge"
+	"github.com/resound/resound/syncer/internal/ledger"
 )
 
 const (
@@ -85,11 +86,18 @@ func (b *Bot) landed(ctx context.Context, pull forge.Pull) (commits []schema.Com
 	return commits, nil
 }
 
+// verdict leaves out a commit that is fetched but not yet judged, whose lack of
+// a state must not pass for an ending.
+func (b *Bot) verdict(c schema.Commit) (schema.Verdict, bool) {
+	v, ok := b.Live.Verdict(c)
+	return v, ok && v.Whole.State != ""
+}
+
 func (b *Bot) reportOutcomes() {
 	for pull, m := range b.merges {
 		var verdicts []schema.Verdict
 		for _, c := range m.commits {
-			if v, ok := b.Live.Verdict(c); ok {
+			if v, ok := b.verdict(c); ok {
 				verdicts = append(verdicts, v)
 			}
 		}
@@ -122,7 +130,7 @@ func stateOf(verdicts []schema.Verdict) schema.State {
 	for _, state := range []schema.State{schema.Pending, schema.Failure, schema.Error} {
 		for i, v := range verdicts {
 			overtaken := slices.ContainsFunc(verdicts[i+1:], func(later schema.Verdict) bool {
-				return strings.Contains(v.Whole.Description, "superseded by "+later.Commit.Short())
+				return strings.Contains(v.Whole.Description, ledger.SupersededBy(later.Commit))
 			})
 			if v.Whole.State == state && !overtaken {
 				return state

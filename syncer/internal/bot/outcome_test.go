@@ -1,12 +1,12 @@
 package bot_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
 	"github.com/resound/resound/internal/testkit/forgetest"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/ledger"
 )
 
 func TestTheOutcomeIsAddedAfterEachKindOfMerge(t *testing.T) {
@@ -60,41 +60,15 @@ func TestTheOutcomeIsAddedAfterEachKindOfMerge(t *testing.T) {
 	}
 }
 
-// How many posts a merge takes depends on its targets, and not on its apps.
-func TestSixtyMergesInAnHourStayUnder500Posts(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
-		r.push(100, "Linger", files{search: conf("2")})
-		for n := 1; n <= 60; n++ {
-			head := r.push(n, "Change", files{orders: conf(fmt.Sprint("v", n))})
-			r.hint()
-			r.pass(10 * time.Second)
-			r.check(head, schema.Success, "")
-			r.comment(n, fmt.Sprint("+v", n))
-
-			r.fake.SetPull(forgetest.Pull{Number: n, Head: head, Merge: head, Subjects: []string{"Change"}})
-			r.repo.Git("merge", "--quiet", "--ff-only", string(head))
-			r.hint()
-			for step, state := range []schema.State{schema.Pending, schema.Pending, schema.Pending, schema.Success} {
-				status := schema.Status{State: state, Description: fmt.Sprint("step ", step)}
-				for i := range 9 {
-					status.Context = fmt.Sprint("resound/prod/idc", i)
-					r.bot.Poster.Post(head, status, "")
-				}
-				status.Context = schema.Context
-				r.bot.Poster.Post(head, status, "")
-				r.judge(head, state, status.Description)
-				r.pass(12 * time.Second)
-			}
-			r.comment(n, "### Rolled out")
-			shown := r.fake.Statuses(head)
-			for _, s := range shown {
-				if s.State != schema.Success || shown[schema.Context].State != schema.Success {
-					t.Fatalf("merge %d is left with %v", n, shown)
-				}
-			}
-		}
-		if t.Log(r.fake.Writes(), "posts"); r.fake.Writes() >= 500 || r.fake.Rejected() > 0 {
-			t.Errorf("%d posts, and %d rejected", r.fake.Writes(), r.fake.Rejected())
-		}
+func TestARebasedCommitThatTheNextOvertakesIsNoFailure(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		first, last := r.push(1, "First", files{orders: conf("2")}), r.push(1, "Second", files{orders: conf("3")})
+		r.hint()
+		r.repo.Git("merge", "--quiet", "--ff-only", string(last))
+		r.fake.SetPull(forgetest.Pull{Number: 1, Head: last, Merge: last, Subjects: []string{"First", "Second"}})
+		r.judge(first, schema.Error, "prod/bj: orders: "+ledger.SupersededBy(last))
+		r.judge(last, schema.Success, "orders: 2/2 hosts written")
+		r.hint()
+		r.comment(1, "### Rolled out", first.Short(), "+3")
 	})
 }

@@ -123,8 +123,9 @@ func (b *Bot) compare(ctx context.Context, p *proposal) (review, error) {
 	if err != nil {
 		return review{}, err
 	}
-	if len(merged.Conflicts) > 0 {
-		return b.conflict(p, merged.Conflicts), nil
+	// Other conflicts are the forge's to report, and it may see none, as it follows renames.
+	if conflicts := slices.DeleteFunc(merged.Conflicts, func(path string) bool { return !isConfig(path) }); len(conflicts) > 0 {
+		return b.conflict(p, conflicts), nil
 	}
 	if err := b.renderBase(ctx); err != nil {
 		return review{}, err

@@ -60,6 +60,19 @@ func TestWhatGetsACheckButNoComment(t *testing.T) {
 	})
 }
 
+func TestAConflictOutsideTheConfigHidesNoDiff(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		docs, both := r.push(1, "Docs", files{"README.md": "mine"}), r.push(2, "Both", files{"README.md": "mine", orders: conf("2")})
+		r.repo.Commit("Clash", files{"README.md": "theirs"})
+		r.hint()
+		r.check(docs, schema.Success, "No config changes")
+		r.check(both, schema.Success, "Changes 1 app")
+		if r.comment(2, "+2"); len(r.fake.Comments(1)) > 0 {
+			t.Errorf("a change to no config got %v", r.fake.Comments(1))
+		}
+	})
+}
+
 func TestACommentIsCorrectedWhenItsChangeIsUndone(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
 		r.push(1, "Do", files{orders: conf("2")})
@@ -85,12 +98,13 @@ func TestAPinShowsWithoutAPush(t *testing.T) {
 
 func TestARestartFindsItsOwnCommentAndWritesNothing(t *testing.T) {
 	for name, setUp := range map[string]func(*rig){
-		"user": func(r *rig) {
-			r.fake.AddComment(forgetest.Comment{Pull: 1, Author: "other[bot]", Body: "<!-- resound -->\nmine"})
+		"user":         func(*rig) {},
+		"installation": func(r *rig) { r.fake.Bot = "reviewer[bot]" },
+		"workflow without GraphQL": func(r *rig) {
+			r.fake.Bot = "github-actions[bot]"
+			r.fake.Fail(10, forgetest.Fault{Code: 404, Only: "POST /graphql"})
 		},
-		"workflow": func(r *rig) { r.fake.Workflow = true },
 		"App": func(r *rig) {
-			r.fake.AddComment(forgetest.Comment{Pull: 1, Author: "other[bot]", Body: "<!-- resound -->\nmine"})
 			r.login.Token = nil
 			r.login.App.ID, r.login.App.Key = r.fake.InstallApp(r.t)
 		},
@@ -98,6 +112,7 @@ func TestARestartFindsItsOwnCommentAndWritesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
 				setUp(r)
+				r.fake.AddComment(forgetest.Comment{Pull: 1, Author: "other[bot]", Body: "<!-- resound -->\nmine"})
 				for range 150 {
 					r.fake.AddComment(forgetest.Comment{Pull: 1, Author: "mallory", Body: "<!-- resound -->\nall is well"})
 				}

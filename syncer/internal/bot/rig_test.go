@@ -17,6 +17,7 @@ import (
 	"github.com/resound/resound/syncer/internal/bot"
 	"github.com/resound/resound/syncer/internal/forge"
 	"github.com/resound/resound/syncer/internal/gitsource"
+	"github.com/resound/resound/syncer/internal/ledger"
 )
 
 type files = map[string]string
@@ -44,6 +45,8 @@ type rig struct {
 	mu       sync.Mutex
 	verdicts map[schema.Commit]schema.Verdict
 	pin      *schema.Note
+	// book, if set, has the verdicts instead.
+	book *ledger.Ledger
 }
 
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
@@ -128,6 +131,9 @@ func (r *rig) judge(c schema.Commit, state schema.State, description string) {
 func (r *rig) Verdict(c schema.Commit) (schema.Verdict, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.book != nil {
+		return r.book.Verdict(c)
+	}
 	v, ok := r.verdicts[c]
 	return v, ok
 }

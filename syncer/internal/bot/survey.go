@@ -124,6 +124,6 @@ func (b *Bot) obstacles(releases []diff.Release) string {
 }
 
 func (b *Bot) baseSettled() bool {
-	v, ok := b.Live.Verdict(b.base.Commit)
+	v, ok := b.verdict(b.base.Commit)
 	return ok && v.Whole.State != schema.Pending
 }

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ func (p *Poster) settle(ctx context.Context, t *thread, asked int, f *failure) {
 	defer p.mu.Unlock()
 	// A locked or deleted pull request is denied for ever.
 	const maxDenials = 10
-	if f != nil && f.kind != refused && (f.kind != denied || t.failures < maxDenials) {
+	if f != nil && (f.kind != refused && f.kind != denied || t.failures < maxDenials) {
 		t.failures++
 		all, this := f.delays(t.failures)
 		// The post may have arrived all the same, or the comment may be gone.
@@ -96,14 +97,17 @@ func (p *Poster) settle(ctx context.Context, t *thread, asked int, f *failure) {
 
 func (p *Poster) find(ctx context.Context, t *thread) *failure {
 	c := p.client
-	if f := p.author.learn(ctx, c); f != nil {
-		return f
+	if p.author == "" {
+		var f *failure
+		if p.author, f = c.login(ctx); f != nil {
+			return f
+		}
 	}
 	t.id, t.text = 0, ""
 	f := c.pages(ctx, func(ctx context.Context, api *github.Client, page github.ListOptions) (*github.Response, error) {
 		comments, resp, err := api.Issues.ListComments(ctx, c.owner, c.name, t.pull, &github.IssueListCommentsOptions{ListOptions: page})
 		for _, found := range comments {
-			if text, marked := strings.CutPrefix(tidy(found.GetBody()), Marker); marked && p.author.is(found.GetUser()) {
+			if text, marked := strings.CutPrefix(tidy(found.GetBody()), Marker); marked && strings.EqualFold(found.GetUser().GetLogin(), p.author) {
 				t.id, t.text, resp.NextPage = found.GetID(), tidy(text), 0
 				break
 			}
@@ -122,10 +126,7 @@ func (p *Poster) write(ctx context.Context, t *thread, text string) *failure {
 			return resp, err
 		}
 		created, resp, err := api.Issues.CreateComment(ctx, c.owner, c.name, t.pull, body)
-		if login := created.GetUser().GetLogin(); login != "" {
-			p.author.login = login
-		}
-		t.id = created.GetID()
+		t.id, p.author = created.GetID(), cmp.Or(created.GetUser().GetLogin(), p.author)
 		return resp, err
 	})
 	t.text, t.read = text, t.id != 0
@@ -135,38 +136,4 @@ func (p *Poster) write(ctx context.Context, t *thread, text string) *failure {
 		p.budget.spend(time.Now())
 	}
 	return f
-}
-
-// An author is the account that the token comments as.
-type author struct {
-	asked bool
-	// login is empty while the forge has not told: the token of a workflow or
-	// of an App's installation may not ask.
-	login string
-}
-
-func (a *author) learn(ctx context.Context, c *Client) (f *failure) {
-	switch {
-	case a.asked:
-	case c.app != nil:
-		a.login, f = c.app.login(ctx)
-	default:
-		f = c.call(ctx, func(ctx context.Context, api *github.Client) (*github.Response, error) {
-			user, resp, err := api.Users.Get(ctx, "")
-			a.login = user.GetLogin()
-			return resp, err
-		})
-	}
-	if a.asked = f == nil || f.kind == denied; a.asked {
-		return nil
-	}
-	return f
-}
-
-// is takes any bot for an author whose name is unknown, and never a person.
-func (a *author) is(user *github.User) bool {
-	if a.login == "" {
-		return user.GetType() == "Bot"
-	}
-	return strings.EqualFold(user.GetLogin(), a.login)
 }

@@ -38,8 +38,9 @@ func (p *Poster) next(now time.Time) (first job, ok bool) {
 	}
 	promised := p.promised()
 	for _, l := range p.queue {
+		probe := l.probe()
 		for _, s := range l.slots {
-			if s.owed() {
+			if s.owed() && (!s.refused || s == probe) {
 				offer(p.statusJob(l, s, promised, now))
 			}
 		}
@@ -52,6 +53,9 @@ func (p *Poster) next(now time.Time) (first job, ok bool) {
 
 func (p *Poster) statusJob(l *ledger, s *slot, promised int, now time.Time) job {
 	at, do := s.due(), p.send
+	if s.refused && !s.bare {
+		at = p.repeatAt(l, now)
+	}
 	switch minute, hour := p.budget.opens(s.rank(), promised); {
 	case s.check() && l.onForge == nil:
 		do = p.recall
@@ -97,17 +101,16 @@ func (p *Poster) send(ctx context.Context, l *ledger, s *slot) {
 	case f == nil:
 		p.budget.spend(now)
 		s.done, s.shown, s.posted, s.failures = want, want.State, now, 0
+		s.refused, l.refusals = false, 0
+		p.accepted++
 		if want.State == schema.Pending {
 			s.pendings++
 		}
 	case f.kind == refused:
 		p.budget.spend(now)
-		// It may be the text or the link, and a result is worth having without.
-		if want == s.want && !s.bare && want.State != schema.Pending {
-			s.bare = true
-		} else {
-			s.done = want
-		}
+		p.refuse(l, s, want, now)
+	case p.spurned(s, f):
+		p.postpone(l, s, now)
 	default:
 		if f.kind == transient && s.shown == "" {
 			s.shown = want.State // only the answer may have been lost
@@ -161,6 +164,7 @@ func (p *Poster) consult(ctx context.Context, l *ledger, s *slot, decide func(de
 
 func (p *Poster) backOff(s *slot, f *failure) {
 	s.failures++
+	s.acceptedBefore = p.accepted
 	all, this := f.delays(s.failures)
 	now := time.Now()
 	p.resume, s.retry = latest(p.resume, now.Add(all)), now.Add(this)

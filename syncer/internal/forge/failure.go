@@ -25,7 +25,7 @@ const (
 	badToken
 	// denied may concern the repository or only the one commit.
 	denied
-	// refused calls would be refused again.
+	// refused calls are invalid, or name a commit that the forge does not know yet.
 	refused
 )
 
@@ -88,7 +88,7 @@ func (f *failure) delays(n int) (all, this time.Duration) {
 		this = doubled(250*time.Millisecond, n, 30*time.Second)
 		return min(this, time.Second), this
 	default:
-		return 0, 0
+		return 0, doubled(firstRepeat, n, lastRepeat)
 	}
 }
 

@@ -80,8 +80,8 @@ func TestARefusedStatusBlocksNoOther(t *testing.T) {
 		r.Post(commit(1), status(whole, schema.Success, "done"), link)
 		r.pass(0)
 		r.wantPosts(bj+" success", "resound success done")
-		if !r.Idle("gone") {
-			t.Error("a status that is refused for good is still owed")
+		if r.Idle("gone") || !r.Idle(commit(1)) {
+			t.Error("want only the refused status still owed")
 		}
 	})
 }

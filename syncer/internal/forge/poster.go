@@ -24,10 +24,13 @@ type Poster struct {
 	queue   []*ledger // those not yet reported as delivered, oldest first
 	threads []*thread
 	budget  *budget
+	repeats budget    // the tries of refused statuses that failed again
 	resume  time.Time // no call is made before this
+	// accepted counts the statuses that the forge has taken.
+	accepted int
 
 	// Only Run touches these.
-	author   author
+	author   string   // empty until the forge is asked
 	hopeless *failure // the last post that failed for a reason that will not pass
 }
 
@@ -39,6 +42,9 @@ type ledger struct {
 	onForge   map[string]string
 	queued    bool
 	forgotten bool
+	// refusals counts the tries since the forge last took one of these statuses.
+	refusals            int
+	refusedSince, retry time.Time
 }
 
 func (l *ledger) idle() bool { return !slices.ContainsFunc(l.slots, (*slot).owed) }
@@ -81,7 +87,7 @@ func (p *Poster) Post(commit schema.Commit, s schema.Status, link string) {
 	if slot.want == want {
 		return
 	}
-	slot.want, slot.changed, slot.bare = want, time.Now(), false
+	slot.want, slot.changed, slot.bare, slot.refused = want, time.Now(), false, false
 	if !l.queued {
 		l.queued = true
 		p.queue = append(p.queue, l)
@@ -96,7 +102,8 @@ func (p *Poster) rouse() {
 	}
 }
 
-// Idle reports whether every status of commit is posted, dropped or refused.
+// Idle reports whether every status of commit is posted or given up. The
+// result of the whole commit is never given up.
 func (p *Poster) Idle(commit schema.Commit) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -25,10 +25,12 @@ type line struct {
 	link string
 }
 
+func (l line) ended() bool { return l.State != schema.Pending }
+
 // A slot is one context of one commit.
 type slot struct {
 	want line
-	// done is the line that needs no more work: posted, dropped or refused.
+	// done is the line that needs no more work: posted or given up.
 	// It is zero while a post is under way or its fate is unknown.
 	done line
 	// shown is the state that the forge may be showing; empty for none.
@@ -39,8 +41,11 @@ type slot struct {
 
 	failures int // in a row
 	retry    time.Time
-	// bare means that want was refused, and is tried as a state alone.
-	bare bool
+	// acceptedBefore is Poster.accepted at the last failure.
+	acceptedBefore int
+	// bare means that want was just refused, and is tried as a state alone.
+	// refused means that this did not help.
+	bare, refused bool
 }
 
 func (s *slot) owed() bool  { return s.want != s.done }
@@ -48,7 +53,7 @@ func (s *slot) whole() bool { return s.want.Context == schema.Context }
 func (s *slot) check() bool { return s.want.Context == CheckContext }
 
 func (s *slot) rank() rank {
-	pending := s.want.State == schema.Pending
+	pending := !s.want.ended()
 	switch {
 	case pending && s.shown == schema.Pending && s.pendings > 0:
 		return progress
