@@ -43,7 +43,7 @@ type comparison struct {
 func Compare(ctx context.Context, before, after Side, only func(Place) bool) (*Report, error) {
 	c := &comparison{before: before, after: after, Report: &Report{
 		Base: before.Revision, Head: after.Revision, Releases: []Release{}, Changes: []Change{},
-		targets: union(before.sites(), after.sites(), schema.Target.Compare), rollouts: map[string]Phrase{},
+		targets: union(before.sites(), after.sites(), schema.Target.Compare), rollouts: map[string]Phrase{}, partial: only != nil,
 	}}
 	if c.judge(); after.Result.Fleet == nil {
 		c.Notices = []Notice{}

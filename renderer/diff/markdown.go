@@ -88,11 +88,7 @@ func (r *Report) Markdown(limit int, link string) string {
 		p.block("", table(r.radius(fewNames)), 8)
 		p.block("", bullets(r.legend()), 16)
 	}
-	var notices []Phrase
-	for _, n := range r.Notices {
-		notices = append(notices, r.sentence(n, fewNames))
-	}
-	p.block("#### Check before merging", bullets(notices), 3)
+	p.notices(r, p.room/3)
 	p.diagnostics("#### Warnings", r.Warnings)
 
 	apps := r.allApps(p.room / 8)
@@ -112,6 +108,27 @@ func (r *Report) Markdown(limit int, link string) string {
 		p.paragraph("Not everything fits here: `resound diff` shows the whole.")
 	}
 	return p.String() + r.sides().markdown() + "\n"
+}
+
+// notices gives each topic a share of room, so that a flood of one hides no other.
+func (p *page) notices(r *Report, room int) {
+	byTopic := map[Topic][]Phrase{}
+	for _, n := range r.Notices {
+		byTopic[n.Topic] = append(byTopic[n.Topic], r.sentence(n, fewNames))
+	}
+	var lines []string
+	for i, topic := range union(byTopic, nil, Topic.compare) {
+		shown, more := p.fit(bullets(byTopic[topic]), room/(len(byTopic)-i))
+		if more != "" {
+			shown = append(shown, "- "+more+" ("+string(topic)+")")
+		}
+		room -= len(strings.Join(shown, "\n")) + 1
+		lines = append(lines, shown...)
+	}
+	if lines != nil {
+		p.paragraph("#### Check before merging")
+		p.paragraph(strings.Join(lines, "\n"))
+	}
 }
 
 func (p *page) diagnostics(heading string, list renderer.Diagnostics) {

@@ -65,3 +65,23 @@ func TestTheChangeInALongLineIsShown(t *testing.T) {
 	start := strings.Repeat("长", 1000)
 	wantAll(t, compare(t, files{orders: conf(start + "old")}, files{orders: conf(start + "new")}).Markdown(commentLimit, ""), "长old\n+…长", "长new\n")
 }
+
+func TestAFloodOfOneTopicHidesNoOther(t *testing.T) {
+	change := files{"resound.hcl": strings.Replace(fleet("prod"), "bj.example", "evil.example", 1), orders: gone}
+	for n := range 200 {
+		change[fmt.Sprintf("apps/app-%d/app.hcl", n)] = fmt.Sprintf(`check { command = ["%0200d"] }`, n) + "\n" + conf("1")
+	}
+	wantAll(t, compare(t, files{orders: conf("1")}, change).Markdown(commentLimit, ""), " more (commands)\n", "to `evil.example:7400`", "retired, so hosts keep")
+}
+
+func TestAChangedSignalOrStrategyIsCalledOut(t *testing.T) {
+	const search = "apps/search/app.hcl"
+	signal := func(name string) string {
+		return conf("1") + fmt.Sprintf("reload {\nsignal = %q\npid_file = \"/run/a.pid\"\n}", name)
+	}
+	strategy := func(name string) string {
+		return conf("1") + fmt.Sprintf("reload {\nstrategy = %q\nunit = \"a.service\"\n}", name)
+	}
+	comment := compare(t, files{orders: signal("HUP"), search: strategy("restart")}, files{orders: signal("TERM"), search: strategy("shutdown")}).Markdown(commentLimit, "")
+	wantAll(t, comment, "the reload signal changes from `HUP` to `TERM`", "the reload strategy changes from `restart` to `shutdown`")
+}

@@ -30,7 +30,7 @@ func (b *board) add(topic Topic, text Phrase, places ...Place) {
 
 func (b *board) sorted() []Notice {
 	notices := append([]Notice{}, b.notices...)
-	slices.SortStableFunc(notices, func(x, y Notice) int { return slices.Index(topics, x.Topic) - slices.Index(topics, y.Topic) })
+	slices.SortStableFunc(notices, func(x, y Notice) int { return x.Topic.compare(y.Topic) })
 	return notices
 }
 
@@ -90,6 +90,9 @@ func (c *comparison) compareBundles(p Place, old, next schema.Bundle) {
 			c.notices.add(Commands, "The "+name+sayf(" changes from %s to %s", was[hook], now[hook]), p)
 		}
 	}
+	if old.Reload != nil && next.Reload != nil && old.Reload.Strategy != next.Reload.Strategy {
+		c.notices.add(Commands, sayf("The reload strategy changes from %s to %s", string(old.Reload.Strategy), string(next.Reload.Strategy)), p)
+	}
 	if old.App != "" && old.Owner != next.Owner {
 		c.notices.add(Access, sayf("The user that may read the app's config changes from %s to %s", cmp.Or(old.Owner, "root"), cmp.Or(next.Owner, "root")), p)
 	}
@@ -106,7 +109,7 @@ func actions(b schema.Bundle) map[string]string {
 		all["check command"] = plainJSON(b.Check.Command)
 	}
 	if r := b.Reload; r != nil {
-		all["reload unit"], all["reload URL"], all["reload PID file"] = r.Unit, r.URL, r.PIDFile
+		all["reload unit"], all["reload URL"], all["reload PID file"], all["reload signal"] = r.Unit, r.URL, r.PIDFile, r.Signal
 		if r.Command != nil {
 			all["reload command"] = plainJSON(r.Command)
 		}

@@ -3,6 +3,8 @@
 package diff
 
 import (
+	"slices"
+
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
 )
@@ -26,6 +28,8 @@ type Report struct {
 	// Changes are sorted by how far they reach.
 	Changes []Change `json:"changes"`
 
+	// partial means that only some places were compared.
+	partial bool
 	// targets are those of both sides, sorted.
 	targets []schema.Target
 	// rollouts describes each that a release goes by.
@@ -98,6 +102,8 @@ const (
 )
 
 var topics = []Topic{Held, Recipients, Access, Commands, Paths, Sites, Removals, Secrets, Rollouts, Reseals}
+
+func (t Topic) compare(other Topic) int { return slices.Index(topics, t) - slices.Index(topics, other) }
 
 // A Change is one diff, and all the places that get it.
 type Change struct {

@@ -31,6 +31,8 @@ func (r *Report) reach() string {
 	switch {
 	case len(r.Releases) > 0:
 		return "Changes " + count(len(appsOf(placesOf(r.Releases))), "app") + " in " + count(len(r.reached()), "target")
+	case r.partial:
+		return "No config changes in the apps and targets asked for"
 	case len(r.Notices) > 0:
 		return "Changes no app's config"
 	}

@@ -125,7 +125,7 @@ func (o *diffOptions) sides(ctx context.Context, args []string) (before, after d
 
 // filter takes the names of either side, so that what was removed can be asked for.
 func (o *diffOptions) filter(before, after *renderer.Result) (func(diff.Place) bool, error) {
-	if after.Fleet == nil {
+	if after.Fleet == nil || o.app+o.target == "" {
 		return nil, nil
 	}
 	if o.app != "" && before.Apps[o.app] == nil && after.Apps[o.app] == nil {
