@@ -85,7 +85,7 @@ func TestRollbackOfACommitNamesTheIDCThatItMissed(t *testing.T) {
 	c.shell.resound(rollback...).exits(0, "already pinned", "pinned; 2/2 hosts written")
 	c.requireFile("orders", appFile, "orders 1")
 	c.requireFile("billing", appFile, "billing 1")
-	c.shell.resound("rollback", "--commit", "0000", "--reason", "typo").exits(1, "no app's history has a release of commit 0000")
+	c.shell.resound("rollback", "--commit", "0000", "--reason", "typo").exits(1, "no change by commit 0000")
 
 	c.shell.resound("unpin", "orders", "--target", "*").exits(0, "unpinned")
 	for _, h := range c.hostsOf("orders") {
@@ -93,6 +93,42 @@ func TestRollbackOfACommitNamesTheIDCThatItMissed(t *testing.T) {
 	}
 	c.requireFile("billing", appFile, "billing 1")
 	c.shell.resound("unpin", "orders", "--target", "*").exits(1, "is not pinned")
+}
+
+func TestRollbackMidRolloutTakesNoTargetTooFar(t *testing.T) {
+	t.Parallel()
+	c := newShop(t, local)
+	c.ship(files{ordersHCL: plainApp("orders 2")})
+	c.shell.resound("pause", "orders", "--target", "prod/bj").exits(0)
+	bad := c.forge.merge("Change", files{ordersHCL: plainApp("orders 3")})
+	c.awaitStatus(bad, inSH, schema.Success)
+	c.shell.resound("wait", string(bad)).exits(1)
+	c.syncer.kill()
+
+	// bj has yet to get the commit, and must not get it when the syncer is back.
+	c.shell.resound("rollback", "orders", "--target", "prod", "--reason", "slow").exits(0)
+	c.shell.resound("resume", "orders", "--target", "prod/bj").exits(0)
+	c.syncer.start()
+	c.awaitStatus(bad, inBJ, schema.Error, "pinned")
+	c.requireFile("orders", appFile, "orders 2")
+	c.ship(files{ordersHCL: plainApp("orders 2")})
+	if pins := decode[operatorReport](c.shell.resound("pins", "--json").exits(0)); len(pins.Results) != 0 {
+		t.Fatalf("the revert left %+v", pins)
+	}
+}
+
+func TestRollbackOfACommitThatWasNeverTheTip(t *testing.T) {
+	t.Parallel()
+	c := newShop(t, local)
+	c.syncer.stop(syscall.SIGTERM)
+	bad := c.forge.merge("Change", files{ordersHCL: plainApp("orders 2"), billingHCL: plainApp("billing 2")})
+	next := c.forge.merge("Build on it", files{billingHCL: plainApp("billing 3")})
+	c.syncer.start()
+	c.shell.resound("wait", string(next)).exits(0)
+	c.shell.resound("wait", string(bad)).exits(1, "superseded")
+	c.shell.resound("rollback", "--commit", bad.Short(), "--reason", "slow").exits(0)
+	c.requireFile("orders", appFile, "orders 1")
+	c.requireFile("billing", appFile, "billing 1")
 }
 
 func TestPauseRetryAndForget(t *testing.T) {

@@ -70,6 +70,8 @@ type Echo struct {
 	Restart Serial `json:"restart,omitempty"`
 	// Unit is the systemd unit that is attached to the files, if there is one.
 	Unit string `json:"unit,omitempty"`
+	// Mirror means that the host is a resound-kube.
+	Mirror bool `json:"mirror,omitempty"`
 
 	// The proxy sets the rest. At is when the echo came, and Via through which
 	// proxy. Gone is when the host was found to be connected no more.

@@ -118,5 +118,9 @@ const (
 	Confirmed  Outcome = "confirmed"
 	Refused    Outcome = "failed"
 	Superseded Outcome = "superseded"
+	// Proven is a release that most hosts had confirmed, and none refused, when a
+	// newer one overtook it, and RolledBack one that an operator took hosts off.
+	Proven     Outcome = "proven"
+	RolledBack Outcome = "rolled back"
 	Pinned     Outcome = "pinned"
 )

@@ -34,6 +34,8 @@ type Release struct {
 	Commit Commit  `json:"commit"`
 	// Confirm is the level of echo that counts for this bundle.
 	Confirm Level `json:"confirm"`
+	// Mirrored is what resound-kube finds its apps by.
+	Mirrored bool `json:"mirrored,omitempty"`
 	// Assigned is the serial at which this bundle last became the wanted one.
 	// An echo counts only if it is no older, so a host that already runs the
 	// bundle reads it back and echoes again when Assigned rises. That also

@@ -43,6 +43,8 @@ type Verdict struct {
 	Whole Status `json:"whole"`
 	// Targets has a status for each target that the commit changes.
 	Targets []Status `json:"targets,omitempty"`
+	// Changed lists the apps whose bundles it changes, in each target.
+	Changed map[Target][]string `json:"changed,omitempty"`
 	// Done means that nothing can change the verdict, and the forge has it.
 	Done bool `json:"done,omitempty"`
 	// Judged orders commits as the branch's tip moved, force-pushes included.

@@ -26,6 +26,22 @@ func TestAnIDCThatIsDownDelaysNoOther(t *testing.T) {
 	w.sh.confirmed(c)
 }
 
+func TestAnIDCThatHangsDelaysNoOther(t *testing.T) {
+	w := newWorld(t)
+	link := testkit.NewLink(t, w.sh.addr)
+	w.ship(files{"resound.hcl": w.via(link.Addr, link.Addr), orders: app("2")})
+	link.Cut()
+	var c schema.Commit
+	for _, text := range []string{"3", "4", "5"} {
+		c = w.repo.Commit("Change", files{orders: app(text)})
+		w.status(c, "resound/prod/bj", schema.Success, "")
+	}
+	w.sh.runs("orders", "2")
+	link.Mend()
+	w.status(c, "resound", schema.Success, "")
+	w.runs("orders", "5")
+}
+
 func TestAnIDCThatLostEverythingIsFilledAgain(t *testing.T) {
 	w := newWorld(t)
 	c := w.ship(files{orders: app("2")})

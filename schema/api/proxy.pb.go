@@ -643,10 +643,10 @@ type ActRequest struct {
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The operator's name, which counts only where there is no certificate.
 	Who string `protobuf:"bytes,5,opt,name=who,proto3" json:"who,omitempty"`
-	// For rollback: the start of the commit or version to go to, or of the commit
-	// to undo. With neither, it goes back one release.
-	To   string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
-	Undo string `protobuf:"bytes,7,opt,name=undo,proto3" json:"undo,omitempty"`
+	// For rollback: the start of the commit or version to go to, or a time in Unix
+	// nanoseconds before which the release began. With neither, it goes back one.
+	To     string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
+	Before int64  `protobuf:"varint,7,opt,name=before,proto3" json:"before,omitempty"`
 	// For rollback: allows a release whose secrets have since been replaced.
 	OldSecrets bool `protobuf:"varint,8,opt,name=old_secrets,json=oldSecrets,proto3" json:"old_secrets,omitempty"`
 	// Answers with the head that it would write.
@@ -730,11 +730,11 @@ func (x *ActRequest) GetTo() string {
 	return ""
 }
 
-func (x *ActRequest) GetUndo() string {
+func (x *ActRequest) GetBefore() int64 {
 	if x != nil {
-		return x.Undo
+		return x.Before
 	}
-	return ""
+	return 0
 }
 
 func (x *ActRequest) GetOldSecrets() bool {
@@ -1108,7 +1108,7 @@ const file_proxy_proto_rawDesc = "" +
 	"\x03app\x18\x02 \x01(\tR\x03app\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\"+\n" +
 	"\x11GetBundleResponse\x12\x16\n" +
-	"\x06bundle\x18\x01 \x01(\fR\x06bundle\"\xf8\x01\n" +
+	"\x06bundle\x18\x01 \x01(\fR\x06bundle\"\xfc\x01\n" +
 	"\n" +
 	"ActRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x10\n" +
@@ -1116,8 +1116,8 @@ const file_proxy_proto_rawDesc = "" +
 	"\x06action\x18\x03 \x01(\tR\x06action\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x10\n" +
 	"\x03who\x18\x05 \x01(\tR\x03who\x12\x0e\n" +
-	"\x02to\x18\x06 \x01(\tR\x02to\x12\x12\n" +
-	"\x04undo\x18\a \x01(\tR\x04undo\x12\x1f\n" +
+	"\x02to\x18\x06 \x01(\tR\x02to\x12\x16\n" +
+	"\x06before\x18\a \x01(\x03R\x06before\x12\x1f\n" +
 	"\vold_secrets\x18\b \x01(\bR\n" +
 	"oldSecrets\x12\x17\n" +
 	"\adry_run\x18\t \x01(\bR\x06dryRun\x12 \n" +

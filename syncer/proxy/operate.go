@@ -25,10 +25,14 @@ type Order struct {
 func (s *Session) Act(app string, o Order) (schema.Head, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, callTimeout)
 	defer cancel()
-	resp, err := s.client.Act(ctx, &api.ActRequest{
+	req := &api.ActRequest{
 		Target: s.route.Target.String(), App: app, Action: string(o.Action), Who: o.Who, Reason: o.Why,
-		To: o.To, Undo: o.Undo, OldSecrets: o.OldSecrets, DryRun: o.DryRun, OnBehalfOf: o.OnBehalfOf,
-	})
+		To: o.To, OldSecrets: o.OldSecrets, DryRun: o.DryRun, OnBehalfOf: o.OnBehalfOf,
+	}
+	if !o.Before.IsZero() {
+		req.Before = o.Before.UnixNano()
+	}
+	resp, err := s.client.Act(ctx, req)
 	switch st := status.Convert(err); st.Code() {
 	case codes.OK:
 		return schema.Decode[schema.Head](resp.GetHead())

@@ -28,7 +28,7 @@ import (
 const (
 	// DefaultCollect stands in for a zero Config.Collect.
 	DefaultCollect = 5 * time.Minute
-	sweepEvery     = 2 * time.Second
+	sweepEvery     = time.Second
 	saveEvery      = 100 * time.Millisecond
 )
 

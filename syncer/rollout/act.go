@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/resound/resound/schema"
@@ -14,9 +13,10 @@ import (
 type Order struct {
 	Action   schema.Action
 	Who, Why string
-	// For a rollback, To starts the commit or version to go to, and Undo the
-	// commit to undo. With neither, it goes back one release.
-	To, Undo string
+	// For a rollback, To starts the commit or version to go to. Otherwise it goes
+	// to the last good release from Before, which defaults to the last change.
+	To     string
+	Before time.Time
 }
 
 // A NoOpError says why an order has nothing to do in this target.
@@ -53,64 +53,6 @@ func Act(head schema.Head, echoes map[string]schema.Echo, o Order, now time.Time
 	}
 	p.head.Serial = p.serial
 	return p.head, err
-}
-
-// pin moves every host at once, since no syncer may be there to take steps.
-func (p *planner) pin(o Order, note schema.Note) error {
-	h := &p.head
-	if h.Pin != nil && o.To == "" && o.Undo == "" {
-		// Going back once more would punish running the command again for an IDC
-		// that was out of reach.
-		return NoOpError(fmt.Sprintf("is already pinned to %s; use --to for another release", h.Stable.Commit.Short()))
-	}
-	r, err := p.rollbackTarget(o)
-	if err != nil {
-		return err
-	}
-	if h.Pin != nil && r.Digest == h.Stable.Digest {
-		return NoOpError("is already pinned to " + r.Commit.Short())
-	}
-	p.supersede()
-	r.Assigned, r.Restart = p.serial, 0
-	h.Stable, h.Layers, h.Wanted, h.Rollout, h.Wave = r, nil, "", nil, nil
-	h.Pin, h.PinSerial = &note, p.serial
-	p.forgive(r.Digest)
-	p.log(schema.ActRollback, r, note, schema.Pinned)
-	return nil
-}
-
-func (p *planner) rollbackTarget(o Order) (schema.Release, error) {
-	h := &p.head
-	if o.To != "" {
-		i := slices.IndexFunc(h.History, func(e schema.Entry) bool {
-			return strings.HasPrefix(string(e.Commit), o.To) || strings.HasPrefix(string(e.Version), o.To)
-		})
-		if i < 0 {
-			return schema.Release{}, fmt.Errorf("no release in its history has the commit or version %s; see 'resound history %s'", o.To, p.App)
-		}
-		return h.History[i].Release, nil
-	}
-
-	from := slices.IndexFunc(h.History, func(e schema.Entry) bool {
-		return e.Action == schema.Shipped && strings.HasPrefix(string(e.Commit), o.Undo)
-	})
-	if from < 0 && o.Undo != "" {
-		return schema.Release{}, NoOpError("has no release of that commit in its history")
-	}
-	leaving := h.Top().Version
-	if from >= 0 {
-		leaving = h.History[from].Version
-	}
-	// The stable release may have missed confirmation only by a dead host.
-	if o.Undo == "" && h.Stable.Version != leaving {
-		return h.Stable, nil
-	}
-	for _, e := range h.History[from+1:] {
-		if e.Version != leaving && (e.Outcome == schema.Confirmed || e.Outcome == schema.Pinned || e.Digest == h.Stable.Digest) {
-			return e.Release, nil
-		}
-	}
-	return schema.Release{}, errors.New("its history has no earlier confirmed release")
 }
 
 // unpin moves no host: git's bundle then rolls out from the pinned one by steps.

@@ -52,27 +52,52 @@ func TestUnpinRollsOutBySteps(t *testing.T) {
 
 func TestWhereARollbackGoes(t *testing.T) {
 	for name, c := range map[string]struct {
-		order rollout.Order
-		want  string
+		to string
+		// before is how many releases ago the commit to undo came; -1 for one that has yet to.
+		before int
+		want   string
 	}{
-		"the release before":         {rollout.Order{}, "c"},
-		"to a commit":                {rollout.Order{To: "ca"}, "a"},
-		"to a version":               {rollout.Order{To: "vb"}, "b"},
-		"before an older commit":     {rollout.Order{Undo: "cb"}, "a"},
-		"past a release that failed": {rollout.Order{Undo: "cd"}, "c"},
+		"the release before, past a failed one": {want: "c"},
+		"to a commit":                           {to: "ca", want: "a"},
+		"to a version":                          {to: "vb", want: "b"},
+		"before an older commit":                {before: 3, want: "a"},
+		"before a commit that has yet to come":  {before: -1, want: "d"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := running(t, 1, schema.Policy{})
 			f.refuses = refusing("x")
 			f.ship("b", "c", "x", "d")
-			c.order.Action = schema.ActRollback
-			if err := f.act(c.order); err != nil {
+			order := rollout.Order{Action: schema.ActRollback, To: c.to}
+			if c.before != 0 {
+				order.Before = f.now.Add(-time.Duration(c.before) * time.Millisecond)
+			}
+			if err := f.act(order); err != nil {
 				t.Fatal(err)
 			}
 			f.settle()
 			f.runs(c.want)
 		})
 	}
+}
+
+func TestADeadHostDoesNotDeepenAnOperatorsRollback(t *testing.T) {
+	f := running(t, 2, schema.Policy{})
+	f.vanish("web-2")
+	f.ship("b", "c", "d")
+	f.forget("web-2")
+	f.settle()
+	f.do(schema.ActRollback)
+	f.settle()
+	f.runs("c")
+}
+
+func TestARevertGetsThroughAPause(t *testing.T) {
+	f := running(t, 3, stepped)
+	f.ship("b")
+	f.do(schema.ActPause)
+	f.ship("a")
+	f.runs("aaa")
+	f.says(schema.Success, "3/3 hosts written")
 }
 
 func TestARollbackSkipsAReleaseThatWasRolledBack(t *testing.T) {
@@ -88,6 +113,12 @@ func TestARollbackSkipsAReleaseThatWasRolledBack(t *testing.T) {
 	f.do(schema.ActRollback)
 	f.settle()
 	f.runs("a")
+
+	// Nor does the revert that clears the pin make the bad release the one before.
+	f.ship("a")
+	if err := f.act(rollout.Order{Action: schema.ActRollback}); err == nil {
+		t.Fatalf("it went to %s", f.head.Stable.Digest)
+	}
 }
 
 func TestOrdersThatMakeNoSense(t *testing.T) {

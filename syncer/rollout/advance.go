@@ -73,6 +73,8 @@ func (p *planner) step(hosts []host) (_ Verdict, stepped bool) {
 	case !p.enough(c, size, tolerated):
 		r.Baking = time.Time{}
 		return p.waiting(c, tally), false
+	case top.Mirrored && p.awaitsMirror(hosts):
+		return Verdict{State: schema.Pending, Detail: fmt.Sprintf("%s%s; waiting for resound-kube to join", p.stepLabel(), tally)}, false
 	case last:
 		h.Stable, h.Layers, h.Rollout = top, nil, nil
 		p.record(top.Digest, schema.Confirmed)
@@ -93,6 +95,12 @@ func (p *planner) step(hosts []host) (_ Verdict, stepped bool) {
 	return Verdict{}, true
 }
 
+// awaitsMirror keeps quick hosts from confirming a release alone. Unlike them,
+// resound-kube learns of an app only from the release itself.
+func (p *planner) awaitsMirror(hosts []host) bool {
+	return !slices.ContainsFunc(hosts, func(h host) bool { return h.echo.Mirror }) && !p.reached(p.head.Rollout.Started.Add(silenceGrace))
+}
+
 // enough reports whether a step of size hosts has been confirmed.
 func (p *planner) enough(c count, size, tolerated int) bool {
 	if len(c.confirmed) == 0 || len(c.confirmed)+len(c.failed)+len(c.silent) < size || size-len(c.confirmed) > tolerated {
@@ -107,7 +115,11 @@ func (p *planner) raise(layer *schema.Layer, hosts []host) {
 	cohort := within(hosts, layer.Cutoff)
 	size := p.stepSize(len(hosts))
 	if h.Policy.Batch > 0 {
-		size = min(size, len(cohort)+h.Policy.Batch-changing(countOf(layer.Release, cohort).silent))
+		n := len(cohort)
+		for room := h.Policy.Batch - changing(countOf(layer.Release, cohort).silent); room > 0 && n < size; n++ {
+			room -= changing(hosts[n : n+1])
+		}
+		size = min(size, n)
 	}
 	cutoff := layer.Cutoff
 	switch {

@@ -85,7 +85,7 @@ func (p *planner) drain(hosts []host) {
 		wave := held[max(0, len(held)-h.Policy.Batch):]
 		h.Layers[i].Cutoff = wave[0].rank - 1
 		h.Wave = &schema.Wave{Hosts: names(wave), Since: p.Now}
-		p.reached(p.Now.Add(h.Policy.Timeout))
+		p.drain(hosts) // a wave of hosts that are gone is over at once
 		return
 	}
 }
@@ -94,7 +94,7 @@ func (p *planner) answered(w *schema.Wave) bool {
 	for _, name := range w.Hosts {
 		e := p.Echoes[name]
 		c := countOf(p.head.For(name, e.Running), []host{{name: name, echo: e}})
-		if e.Level != schema.Left && changing(c.silent) > 0 {
+		if e.Level != schema.Left && e.Gone.IsZero() && len(c.silent) > 0 {
 			return false
 		}
 	}

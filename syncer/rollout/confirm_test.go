@@ -145,10 +145,23 @@ func TestARestoredHeadIsNeverPublishedAgain(t *testing.T) {
 	}
 	f.wanted = wanted
 	f.plan()
+	f.says(schema.Pending, "etcd was restored; hearing from its hosts")
+	f.pass(f.out.Wake.Sub(f.now))
 	if widest := f.settle(); widest != 0 {
 		t.Fatalf("%d hosts left the bundle that they ran", widest)
 	}
 	f.says(schema.Success, "4/4 hosts written")
+}
+
+func TestARestoreSkipsNoStep(t *testing.T) {
+	f := running(t, 4, stepped)
+	snapshot := f.head
+	f.ship("b")
+	f.head = snapshot
+	f.pass(10 * time.Second)
+	f.settle()
+	f.runs("baaa")
+	f.says(schema.Pending, "step 1/3, 1/4 hosts written; baking for 1m0s")
 }
 
 func TestUnavailableMakesItPublishAgain(t *testing.T) {

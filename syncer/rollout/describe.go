@@ -79,7 +79,7 @@ func withOutcome(failure, outcome string) string {
 
 // describeSilence tells hosts that said nothing from those that stopped short.
 func describeSilence(silent []host, r schema.Release) string {
-	mute := slices.DeleteFunc(slices.Clone(silent), func(h host) bool { return h.echo.Answers(r) && h.echo.Level != schema.Unavailable })
+	mute := slices.DeleteFunc(slices.Clone(silent), func(h host) bool { return h.echo.Answers(r) && h.echo.Level != schema.Unavailable && !h.vanished })
 	if len(mute) > 0 {
 		return "no echo from " + list(names(mute))
 	}

@@ -75,6 +75,7 @@ func (f *fleet) join(name string) {
 }
 
 func (f *fleet) commit(d schema.Digest) {
+	f.now = f.now.Add(time.Millisecond)
 	f.wanted = &rollout.Wanted{
 		Release: schema.Release{Digest: d, Version: schema.Version("v" + d), Commit: schema.Commit("c" + d), Confirm: f.needs},
 		Who:     "author", Policy: f.policy,
@@ -133,7 +134,7 @@ func (f *fleet) pass(d time.Duration) {
 // work lets one host act on the head as an agent does, and reports whether it echoed.
 func (f *fleet) work(name string) bool {
 	r := f.head.For(name, f.running[name])
-	if old := f.echoes[name]; f.frozen[name] || f.head.Serial == 0 || f.head.Retired || old.Answers(r) {
+	if old := f.echoes[name]; f.frozen[name] || f.head.Serial == 0 || f.head.Retired || old.Answers(r) && old.Gone.IsZero() {
 		return false
 	}
 	e := schema.Echo{App: app, Host: name, Serial: f.head.Serial, Digest: r.Digest, Level: r.Confirm, At: f.now}

@@ -125,7 +125,10 @@ func (p *planner) plan() Verdict {
 		return Verdict{State: schema.Error, Detail: "etcd has lost its release; hosts keep their files"}
 	case lost && w.Wait != nil:
 		return *w.Wait
-	case !lost && h.Paused != nil && (turning || h.Rollout != nil):
+	case lost && !p.heardOut():
+		return Verdict{State: schema.Pending, Detail: "etcd was restored; hearing from its hosts"}
+	// A revert to the stable release takes no host further.
+	case !lost && h.Paused != nil && (turning && w.Digest != h.Stable.Digest || !turning && h.Rollout != nil && p.topLayer() != nil):
 		return p.held(Verdict{State: schema.Error, Detail: "paused " + by(h.Paused)})
 	case turning && w.Wait != nil:
 		return p.held(*w.Wait)

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -72,6 +73,7 @@ func (h *history) events() map[string]func(*rapid.T) {
 		},
 		"echo":   host(func(name string) { h.work(name) }),
 		"freeze": host(func(name string) { h.frozen[name] = !h.frozen[name] }),
+		"vanish": host(h.vanish),
 		"lose":   host(h.lose),
 		"forget": host(func(name string) {
 			if len(h.hosts) > 1 {
@@ -232,14 +234,39 @@ func (h *history) lossEnablesNothing(in rollout.Input) {
 		return
 	}
 	for _, name := range in.Head.Rollout.Hosts {
+		if in.Echoes[name].Level == schema.Left {
+			continue
+		}
 		less := in
 		less.Echoes = maps.Clone(in.Echoes)
-		delete(less.Echoes, name)
-		out := rollout.Plan(less)
-		if out.Next != nil && advanced(in.Head, *out.Next) || out.Verdict.State == schema.Success && h.out.Verdict.State != schema.Success {
-			h.t.Fatalf("losing the echo of %s gave %+v\nfrom %+v", name, out, in)
+		if e, ok := in.Echoes[name]; ok && e.Gone.IsZero() {
+			e.Gone = in.Now
+			less.Echoes[name] = e
+			h.enablesNothing(less, name)
+		}
+		if in.Echoes[name].Gone.IsZero() {
+			delete(less.Echoes, name)
+			h.enablesNothing(less, name)
 		}
 	}
+}
+
+func (h *history) enablesNothing(less rollout.Input, name string) {
+	out := rollout.Plan(less)
+	next := *cmp.Or(out.Next, &less.Head)
+	wider := next.Top() == h.head.Top() && cutoff(next) > cutoff(h.head) && h.head.Wave == nil && h.head.Rollout != nil
+	if advanced(less.Head, next) || wider || out.Verdict.State == schema.Success && h.out.Verdict.State != schema.Success {
+		h.t.Fatalf("losing %s gave %+v\nfrom %+v", name, out, less)
+	}
+}
+
+func cutoff(head schema.Head) schema.Rank {
+	for _, l := range head.Layers {
+		if l.Release == head.Top() {
+			return l.Cutoff
+		}
+	}
+	return 0
 }
 
 // 6. A pin survives everything but unpin and git rendering it.

@@ -15,6 +15,9 @@ type host struct {
 	name string
 	rank schema.Rank
 	echo schema.Echo
+	// vanished means that it went away mid-rollout, and absent that it did so
+	// before. The release may be what took the first down.
+	vanished, absent bool
 }
 
 // roster returns the hosts that a release must reach, by rank.
@@ -29,8 +32,13 @@ func (p *planner) roster() []host {
 	}
 	hosts := make([]host, 0, len(all))
 	for _, name := range all {
-		if !p.forgotten(p.Echoes[name]) {
-			hosts = append(hosts, host{name, schema.RankOf(p.App, name), p.Echoes[name]})
+		h := host{name: name, rank: schema.RankOf(p.App, name), echo: p.Echoes[name]}
+		if gone := h.echo.Gone; !gone.IsZero() {
+			h.vanished = p.head.Rollout != nil && !gone.Before(p.head.Rollout.Started)
+			h.absent = !h.vanished
+		}
+		if !p.forgotten(h) {
+			hosts = append(hosts, h)
 		}
 	}
 	slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.rank, b.rank) })
@@ -42,25 +50,15 @@ func Roster(head schema.Head, echoes map[string]schema.Echo, now time.Time) []st
 	return names(newPlanner(Input{App: head.App, Head: head, Echoes: echoes, Now: now}).roster())
 }
 
-// forgotten is never true, by time alone, of a host that vanished mid-rollout:
-// the release may be what took it down.
-func (p *planner) forgotten(e schema.Echo) bool {
-	if e.Level == schema.Left {
-		return true
-	}
-	if e.Gone.IsZero() || p.head.Policy.ForgetAfter == 0 {
-		return false
-	}
-	if r := p.head.Rollout; r != nil && !e.Gone.Before(r.Started) {
-		return false
-	}
-	return p.reached(e.Gone.Add(p.head.Policy.ForgetAfter))
+func (p *planner) forgotten(h host) bool {
+	after := p.head.Policy.ForgetAfter
+	return h.echo.Level == schema.Left || h.absent && after > 0 && p.reached(h.echo.Gone.Add(after))
 }
 
-// changing counts the hosts that may be at work on a release.
+// changing counts the hosts that may be at work on a release, or felled by it.
 func changing(silent []host) (n int) {
 	for _, h := range silent {
-		if h.echo.Gone.IsZero() {
+		if !h.absent {
 			n++
 		}
 	}
@@ -95,7 +93,7 @@ func countOf(r schema.Release, hosts []host) count {
 		switch {
 		case h.echo.Answers(r) && h.echo.Level == schema.Failed:
 			c.failed = append(c.failed, h)
-		case h.echo.Confirms(r):
+		case h.echo.Confirms(r) && !h.vanished:
 			if len(c.confirmed) == 0 || c.level.Reaches(h.echo.Level) {
 				c.level = h.echo.Level
 			}

@@ -85,3 +85,26 @@ func TestTolerate(t *testing.T) {
 	f.pass(time.Hour)
 	f.says(schema.Error, "no echo from "+f.hosts[1]) // 29% of 10 rounds down
 }
+
+func TestACanaryThatDiesWhileItBakesStopsTheRollout(t *testing.T) {
+	f := running(t, 3, stepped)
+	f.ship("b")
+	f.vanish(f.hosts[0])
+	f.pass(time.Hour)
+	f.settle()
+	f.runs("baa")
+	f.says(schema.Error, "no echo from "+f.hosts[0])
+
+	f.frozen[f.hosts[0]] = false
+	f.settle()
+	f.says(schema.Pending, "step 1/3, 1/3 hosts written; baking for 1m0s")
+}
+
+func TestAHostThatAReleaseKillsKeepsItsPlaceInTheBatch(t *testing.T) {
+	f := running(t, 3, schema.Policy{Batch: 1})
+	f.commit("b")
+	f.vanish(f.hosts[0])
+	f.pass(time.Hour)
+	f.settle()
+	f.runs("aaa")
+}

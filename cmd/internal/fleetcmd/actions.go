@@ -62,7 +62,7 @@ until git renders the pinned version, as a revert does.`)
   resound rollback --commit 5d6e7f8 --reason "wrong database host"`
 	cmd.Args = cobra.MaximumNArgs(1)
 	flags := cmd.Flags()
-	flags.StringVar(&o.order.Undo, "commit", "", "roll back all that this `commit` changed")
+	flags.StringVar(&o.commit, "commit", "", "roll back all that this `commit` changed")
 	flags.StringVar(&o.order.To, "to", "", "go to this `commit or version` of the history (default: the release before)")
 	flags.BoolVar(&o.order.OldSecrets, "old-secrets", false, "allow a release whose secrets have since been replaced")
 	flags.BoolVar(&o.order.DryRun, "dry-run", false, "only say what would be pinned")
@@ -71,12 +71,12 @@ until git renders the pinned version, as a revert does.`)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		app := strings.Join(args, "")
 		switch {
-		case app == "" && o.order.Undo == "":
+		case app == "" && o.commit == "":
 			return cli.Usagef("name an app, or give --commit")
 		case strings.TrimSpace(o.order.Why) == "" && !o.order.DryRun:
 			return cli.Usagef("give --reason, for whoever finds the pin")
 		}
-		for _, name := range []*string{&o.order.Undo, &o.order.To} {
+		for _, name := range []*string{&o.commit, &o.order.To} {
 			if *name != "" && err == nil {
 				*name, err = resolve(*name)
 			}

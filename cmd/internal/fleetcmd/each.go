@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,11 +13,16 @@ import (
 	"github.com/resound/resound/syncer/proxy"
 )
 
+// stragglers is how long a survey waits for more targets once one has answered.
+const stragglers = time.Second
+
 // A scope is a connection, narrowed to some targets, for a command that reports.
 type scope struct {
 	connection
 	target string
 	json   bool
+	// first, if set, is shown each target before any is visited.
+	first func(*proxy.Session)
 }
 
 func (s *scope) register(cmd *cobra.Command) {
@@ -42,15 +48,29 @@ func eachTarget[Row any](ctx context.Context, s *scope, visit func(*proxy.Sessio
 		return r, err
 	}
 	rows, errs := make([][]Row, len(routes)), make([]error, len(routes))
-	var wg sync.WaitGroup
+	surveyed, end := context.WithCancel(ctx)
+	defer end()
+	var wg, opening sync.WaitGroup
+	opening.Add(len(routes))
+	wg.Go(func() {
+		opening.Wait()
+		end()
+	})
 	for i, route := range routes {
 		wg.Go(func() {
 			session, err := route.Open(ctx)
-			if err != nil {
+			if err == nil && s.first != nil {
+				s.first(session)
+			}
+			if opening.Done(); err != nil {
 				errs[i] = fmt.Errorf("%s: %w", route.Target, err)
 				return
 			}
 			defer session.Close()
+			if s.first != nil {
+				time.AfterFunc(stragglers, end)
+				<-surveyed.Done()
+			}
 			rows[i] = visit(session)
 		})
 	}

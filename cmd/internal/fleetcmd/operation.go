@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/user"
 	"slices"
@@ -26,6 +25,8 @@ type operation struct {
 	scope
 	order   proxy.Order
 	timeout time.Duration
+	// commit starts the hash of the commit to undo.
+	commit string
 }
 
 type actionRow struct {
@@ -54,12 +55,17 @@ func (o *operation) run(cmd *cobra.Command, app string) error {
 			return cli.Usagef("%w", err)
 		}
 	}
-	if o.target == "" && o.order.Undo == "" {
+	if o.target == "" && o.commit == "" {
 		return cli.Usagef("give --target, such as prod, prod/bj, or '*' for every target")
 	}
 	o.order.Who = whoami()
+	send := func(session *proxy.Session) []actionRow { return act(session, []string{app}, o.order) }
+	if o.order.Action == schema.ActRollback && o.order.To == "" {
+		u := &undoing{prefix: o.commit, app: app}
+		o.first, send = u.survey, func(session *proxy.Session) []actionRow { return o.undo(session, u) }
+	}
 	r, err := eachTarget(cmd.Context(), &o.scope, func(session *proxy.Session) []actionRow {
-		rows := o.act(session, app)
+		rows := send(session)
 		if o.timeout > 0 && !o.order.DryRun {
 			o.await(cmd, session, rows)
 		}
@@ -76,8 +82,8 @@ func (o *operation) run(cmd *cobra.Command, app string) error {
 		return err
 	case slices.ContainsFunc(r.Rows, func(row actionRow) bool { return row.State != "" && row.State != schema.Success }):
 		return cli.ErrReported
-	case len(r.Rows) == 0 && app == "":
-		return fmt.Errorf("no app's history has a release of commit %s", o.order.Undo)
+	case len(r.Rows) == 0 && o.commit != "":
+		return fmt.Errorf("these targets know of no change by commit %s", o.commit)
 	case !slices.ContainsFunc(r.Rows, func(row actionRow) bool { return row.Done }):
 		return fmt.Errorf("%s had nothing to do", o.order.Action)
 	}
@@ -93,21 +99,13 @@ func whoami() string {
 	return strings.Trim(name+"@"+host, "@")
 }
 
-func (o *operation) act(session *proxy.Session, app string) []actionRow {
-	apps := []string{app}
-	if app == "" {
-		apps = slices.DeleteFunc(slices.Sorted(maps.Keys(session.State.Heads)), func(app string) bool {
-			return !slices.ContainsFunc(session.State.Heads[app].History, func(e schema.Entry) bool {
-				return e.Action == schema.Shipped && strings.HasPrefix(string(e.Commit), o.order.Undo)
-			})
-		})
-	}
+func act(session *proxy.Session, apps []string, order proxy.Order) []actionRow {
 	rows := make([]actionRow, len(apps))
 	var g errgroup.Group
 	g.SetLimit(16)
 	for i, app := range apps {
 		g.Go(func() error {
-			rows[i] = o.actOn(session, app)
+			rows[i] = actOn(session, app, order)
 			return nil
 		})
 	}
@@ -115,18 +113,18 @@ func (o *operation) act(session *proxy.Session, app string) []actionRow {
 	return rows
 }
 
-func (o *operation) actOn(session *proxy.Session, app string) actionRow {
+func actOn(session *proxy.Session, app string, order proxy.Order) actionRow {
 	row := actionRow{Target: session.Target(), App: app}
-	head, err := session.Act(app, o.order)
+	head, err := session.Act(app, order)
 	switch {
 	case errors.As(err, new(rollout.NoOpError)):
 		row.Description = err.Error()
 	case err != nil:
 		row.State, row.Description = schema.Failure, err.Error()
 	default:
-		row.Done, row.State, row.Description, row.serial = true, schema.Success, pastTense[o.order.Action], head.Serial
+		row.Done, row.State, row.Description, row.serial = true, schema.Success, pastTense[order.Action], head.Serial
 		row.Commit, row.Version = head.History[0].Commit, head.History[0].Version
-		if o.order.DryRun {
+		if order.DryRun {
 			row.Description = "would be " + row.Description
 		}
 	}

@@ -151,7 +151,7 @@ func (l *Ledger) want(step Step) {
 			w := &Want{Wanted: rollout.Wanted{Release: schema.Release{Commit: step.Commit}, Who: step.Who, Why: step.Why}, since: l.tipJudged}
 			if app := step.After.Apps[name]; app != nil {
 				b := app.Bundles[t]
-				w.Digest, w.Version, w.Local, w.Confirm = b.Digest, b.Version, b.Local, b.Needs
+				w.Digest, w.Version, w.Local, w.Confirm, w.Mirrored = b.Digest, b.Version, b.Local, b.Needs, b.Mirrored
 				w.Bundle, w.Policy, w.Remote, w.Held = b.Bytes, app.Policy, app.RemotePolicy, app.Held[t]
 			}
 			if old := wants[name]; old != nil && !old.Held && old.Digest == w.Digest {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -55,6 +56,7 @@ func newCommit(step Step, v schema.Verdict) *commit {
 		return c
 	}
 	apps := touched(step)
+	c.verdict.Changed = map[schema.Target][]string{}
 	for _, s := range step.After.Fleet.Sites {
 		p := &part{gate: s.Gate, changes: map[string]*change{}, stale: true}
 		for _, name := range apps {
@@ -64,6 +66,9 @@ func newCommit(step Step, v schema.Verdict) *commit {
 		}
 		if len(p.changes) > 0 || len(p.problems) > 0 {
 			c.parts[s.Target] = p
+		}
+		if len(p.changes) > 0 {
+			c.verdict.Changed[s.Target] = slices.Sorted(maps.Keys(p.changes))
 		}
 	}
 	return c

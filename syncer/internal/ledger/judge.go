@@ -112,7 +112,7 @@ func (j *judge) ended(s schema.Status) schema.Status {
 }
 
 func (j *judge) superseded() rollout.Verdict {
-	return rollout.Verdict{State: schema.Error, Detail: "superseded by " + j.tip.Short()}
+	return rollout.Verdict{State: schema.Error, Detail: SupersededBy(j.tip)}
 }
 
 func (j *judge) part(c *commit, t schema.Target, p *part) summary {
@@ -176,10 +176,12 @@ func (j *judge) change(c *commit, s *site, app string, ch *change) (planned bool
 	return true
 }
 
-// end gives a pending change its last verdict. One that had failed or timed out
-// keeps its reason.
+// end gives a change its last verdict. A failure keeps its own.
 func (ch *change) end(v rollout.Verdict) {
-	if ch.verdict.State != schema.Failure && ch.verdict.State != schema.Error {
+	if ch.verdict.State == schema.Error {
+		v.Detail += " (was: " + ch.verdict.Detail + ")"
+	}
+	if ch.verdict.State != schema.Failure {
 		ch.verdict = v
 	}
 	ch.final = true
