@@ -143,11 +143,13 @@ type Packed struct {
 	Local Version
 	// Needs is the level of echo that confirms it.
 	Needs Level
+	// Mirrored means that it becomes a ConfigMap.
+	Mirrored bool
 }
 
 // Pack encodes b.
 func (b Bundle) Pack() Packed {
-	p := Packed{Bytes: Encode(b), Needs: b.Needs()}
+	p := Packed{Bytes: Encode(b), Needs: b.Needs(), Mirrored: b.Mirrored()}
 	p.Digest = DigestOf(p.Bytes)
 	unsealed := p.Digest
 	if len(b.Secrets) > 0 {
