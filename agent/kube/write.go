@@ -1,0 +1,178 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"unicode/utf8"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/resound/resound/agent/internal/kubeapi"
+	"github.com/resound/resound/schema"
+)
+
+// An object is a ConfigMap or a Secret as it should be.
+type object struct {
+	kubeapi.Object
+	kind     string
+	resource runtimeschema.GroupVersionResource
+}
+
+func (o object) String() string { return o.kind + " " + o.Namespace + "/" + o.Name }
+
+// matches lets others add labels and annotations, but no keys.
+func (o object) matches(live *kubeapi.Object) bool {
+	within := func(ours, all map[string]string) bool {
+		merged := map[string]string{}
+		maps.Copy(merged, all)
+		maps.Copy(merged, ours)
+		return maps.Equal(merged, all)
+	}
+	return live != nil && maps.EqualFunc(o.Data, live.Data, bytes.Equal) && within(o.Labels, live.Labels) && within(o.Annotations, live.Annotations)
+}
+
+// write makes both objects match, and reports whether either did not. The
+// ConfigMap goes last: those who watch it find the Secret ready.
+func (w *worker) write(ctx context.Context, rel *release) (changed bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, kubeapi.Timeout)
+	defer cancel()
+	configMap, err := w.read(ctx, rel.configMap)
+	if err != nil {
+		return false, err
+	}
+	// A Secret that is no longer needed is emptied, since pods may still mount it.
+	secret, keep := (*kubeapi.Object)(nil), len(rel.secret.Data) > 0
+	if keep || configMap != nil && configMap.Annotations[kubeapi.MarkSecret] == "true" {
+		if secret, err = w.read(ctx, rel.secret); err != nil && (keep || !errors.Is(err, errForeign)) {
+			return false, err
+		}
+	}
+	if (keep || secret != nil) && !rel.secret.matches(secret) {
+		// Half a release would be worse than none.
+		if _, err := w.apply(ctx, rel.configMap, configMap, []string{metav1.DryRunAll}); err != nil {
+			return false, err
+		}
+		if changed, err = true, w.put(ctx, rel.secret, secret); err != nil {
+			return false, err
+		}
+	}
+	if rel.configMap.matches(configMap) {
+		return changed, nil
+	}
+	return true, w.put(ctx, rel.configMap, configMap)
+}
+
+var errForeign = errors.New("is not this app's; remove it, or set another name in the kubernetes block")
+
+func (w *worker) api(o object) dynamic.ResourceInterface {
+	return w.cluster.Resource(o.resource).Namespace(o.Namespace)
+}
+
+// read returns nil for an object that does not exist, and an error for one that
+// must not be written.
+func (w *worker) read(ctx context.Context, o object) (*kubeapi.Object, error) {
+	u, err := w.api(o).Get(ctx, o.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, judge("read "+o.String(), err)
+	}
+	marks := u.GetAnnotations()
+	if marks[kubeapi.MarkApp] != w.app || marks[kubeapi.MarkTarget] != w.cfg.Target.String() {
+		return nil, refusal{fmt.Errorf("%s %w", o, errForeign)}
+	}
+	if format, _ := strconv.Atoi(marks[kubeapi.MarkFormat]); format > kubeapi.Format {
+		return nil, refusal{fmt.Errorf("%s was %w", o, schema.ErrNewerFormat)}
+	}
+	// The echo carries the higher serial to the syncer, which then publishes above it.
+	if serial, err := strconv.ParseUint(marks[kubeapi.MarkSerial], 10, 52); err == nil && schema.Serial(serial) > w.stack.Serial {
+		w.newest = max(w.newest, schema.Serial(serial))
+		return nil, fmt.Errorf("%s is newer than the stack in etcd", o)
+	}
+	return kubeapi.Decode(u)
+}
+
+// put checks the server's answer, which is the object as it is stored.
+func (w *worker) put(ctx context.Context, o object, live *kubeapi.Object) error {
+	stored, err := w.apply(ctx, o, live, nil)
+	if err == nil && !o.matches(stored) {
+		stored, err = w.dropStrays(ctx, o, stored)
+	}
+	if err == nil && !o.matches(stored) {
+		err = refusal{fmt.Errorf("%s is not stored as it was sent; an admission webhook may have changed it", o)}
+	}
+	return err
+}
+
+// apply forces its way only into the very version whose marks were read.
+func (w *worker) apply(ctx context.Context, o object, live *kubeapi.Object, dryRun []string) (*kubeapi.Object, error) {
+	meta := o.DeepCopy()
+	meta.Annotations[kubeapi.MarkSerial] = fmt.Sprint(w.stack.Serial)
+	if live != nil {
+		meta.ResourceVersion = live.ResourceVersion
+	}
+	body := map[string]any{"apiVersion": "v1", "kind": o.kind, "metadata": meta, "data": o.Data}
+	if o.resource == kubeapi.ConfigMaps {
+		text, binary := map[string]string{}, map[string][]byte{}
+		for key, value := range o.Data {
+			if utf8.Valid(value) {
+				text[key] = string(value)
+			} else {
+				binary[key] = value
+			}
+		}
+		body["data"], body["binaryData"] = text, binary
+	}
+	return w.patch(ctx, o, types.ApplyPatchType, body, metav1.PatchOptions{Force: new(live != nil), DryRun: dryRun})
+}
+
+// dropStrays removes the keys that others added, which an apply leaves alone.
+func (w *worker) dropStrays(ctx context.Context, o object, live *kubeapi.Object) (*kubeapi.Object, error) {
+	strays := map[string]*string{}
+	for key := range live.Data {
+		if _, ours := o.Data[key]; !ours {
+			strays[key] = nil
+		}
+	}
+	body := map[string]any{"metadata": metav1.ObjectMeta{ResourceVersion: live.ResourceVersion}, "data": strays}
+	if o.resource == kubeapi.ConfigMaps {
+		body["binaryData"] = strays
+	}
+	return w.patch(ctx, o, types.MergePatchType, body, metav1.PatchOptions{})
+}
+
+func (w *worker) patch(ctx context.Context, o object, kind types.PatchType, body map[string]any, options metav1.PatchOptions) (*kubeapi.Object, error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	options.FieldManager = manager
+	u, err := w.api(o).Patch(ctx, o.Name, kind, encoded, options)
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && o.resource == kubeapi.Secrets {
+		// An admission webhook may quote what it refuses.
+		status.ErrStatus.Message = fmt.Sprintf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason)
+	}
+	if err != nil {
+		return nil, judge("write "+o.String(), err)
+	}
+	return kubeapi.Decode(u)
+}
+
+// judge tells the API server's no from an outage or a lost race.
+func judge(doing string, err error) error {
+	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err) ||
+		apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+	if err = fmt.Errorf("%s: %w", doing, err); refused {
+		return refusal{err}
+	}
+	return err
+}

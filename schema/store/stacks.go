@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/resound/resound/schema"
+)
+
+// WatchStacks is WatchStack for every app of a target. It says nothing of a stack
+// that is gone. One that cannot be decoded comes with its error, and holds up no other.
+func (s *Store) WatchStacks(ctx context.Context, t schema.Target, poll time.Duration, listed func(), visit func(schema.Stack, error)) error {
+	prefix := Key{Target: t, Kind: Stacks}.String()
+	deliver := func(kvs []*mvccpb.KeyValue) error {
+		for _, kv := range kvs {
+			if len(kv.Value) == 0 {
+				continue
+			}
+			stack, err := schema.Decode[schema.Stack](kv.Value)
+			if err != nil {
+				err = fmt.Errorf("%s: %w", kv.Key, err)
+			}
+			visit(stack, err)
+		}
+		return nil
+	}
+	for {
+		resp, err := s.get(ctx, prefix, clientv3.WithPrefix())
+		if err == nil {
+			_ = deliver(resp.Kvs) // it never fails
+			listed()
+			untilPoll, cancel := context.WithTimeoutCause(ctx, poll, errPoll)
+			err = s.watch(untilPoll, prefix, clientv3.GetPrefixRangeEnd(prefix), resp.Header.Revision, deliver)
+			cancel()
+		}
+		if !errors.Is(err, errPoll) {
+			return fmt.Errorf("watch the stacks of %s: %w", t, err)
+		}
+	}
+}
+
+// LastEcho returns what is stored of a host's word on an app, or the zero echo.
+func (s *Store) LastEcho(ctx context.Context, t schema.Target, app, host string) (schema.Echo, error) {
+	resp, err := s.get(ctx, EchoKey(t, app, host).String())
+	if err != nil || len(resp.Kvs) == 0 {
+		return schema.Echo{}, err
+	}
+	e, _ := schema.Decode[schema.Echo](resp.Kvs[0].Value) // a damaged one is as good as none
+	return e, nil
+}
