@@ -30,6 +30,8 @@ type Options[T any] struct {
 	// status, so check everything before you apply anything. Calls never overlap.
 	OnChange func(old, next *Snapshot[T]) error
 
+	// Source takes the place of the agent. Package kube has one for Kubernetes.
+	Source Source
 	// Socket is the path of the agent's socket, or else Addr its TCP address. With
 	// neither, the agent's own variables say where it is: RESOUND_SOCKET, else
 	// RESOUND_STATE, else RESOUND_LISTEN, else /var/lib/resound/agent.sock.
@@ -63,7 +65,7 @@ type Snapshot[T any] struct {
 	// Files has the content of the app's files, by name.
 	Files map[string][]byte
 	// Source is where the agent got this version: "memory", "disk", "etcd" or
-	// "proxy". It is "files" for a start without the agent.
+	// "proxy". It is "files" for a start without the agent, and "kubernetes" from there.
 	Source string
 	// CurrentAt is when the agent, as it sent this version, had last known it to be
 	// the newest. It is zero if that is not known.
@@ -87,7 +89,7 @@ type Config[T any] struct {
 // After that ctx plays no part: the Config follows the agent, through any outage,
 // until it is closed.
 func Open[T any](ctx context.Context, app string, o Options[T]) (*Config[T], error) {
-	conn, err := local.Dial(app, o.address())
+	conn, err := o.dial(app)
 	if err != nil {
 		return nil, fmt.Errorf("open config: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/resound/resound/agent/internal/feed"
 	"github.com/resound/resound/agent/local"
 	"github.com/resound/resound/schema/api"
 )
@@ -15,7 +16,7 @@ import (
 type follower[T any] struct {
 	*Config[T]
 	Options[T]
-	conn   *local.Conn
+	conn   feed.Conn
 	latest chan *api.AppConfig
 
 	// have is in use, and want is the agent's newest.
