@@ -23,11 +23,7 @@ func (r *Result) warnings() Diagnostics {
 		for path := range app.Uses.Secrets {
 			used[path] = true
 		}
-		for _, literal := range app.literals {
-			if id, held := r.catalogue.Holder(literal.Address, schema.Selector{}); held {
-				found.Warnf(literal.At, "resource %s already holds the address %s; refer to resource.%[1]s, so that this follows when it moves", id, literal.Address)
-			}
-		}
+		found = append(found, r.heldAddresses(app)...)
 	}
 	apps := slices.Collect(maps.Keys(r.Apps))
 	for _, res := range r.catalogue.Resources(nil) {
@@ -47,6 +43,15 @@ func (r *Result) warnings() Diagnostics {
 	for _, path := range r.secrets {
 		if complete && strings.HasSuffix(path, ".hcl") && !used[path] {
 			found.Warnf(format.Pos{File: path}, "no app receives this secret; use it, or delete the file")
+		}
+	}
+	return found
+}
+
+func (r *Result) heldAddresses(app *App) (found Diagnostics) {
+	for _, literal := range app.literals {
+		if id, held := r.catalogue.Holder(literal.Address, schema.Selector{}); held {
+			found.Warnf(literal.At, "resource %s already holds the address %s; refer to resource.%[1]s, so that this follows when it moves", id, literal.Address)
 		}
 	}
 	return found

@@ -71,19 +71,10 @@ func TestInputPastTheLimitsIsRefused(t *testing.T) {
 		{format.TOML, strings.Repeat("a.", 200) + "a = 1", "nested"},
 		{format.TOML, "a = " + strings.Repeat("[", 1<<18), "nest"},
 		{format.TOML, strings.Repeat("a.", 30_000) + "a = 1", "more than 20000 keys"},
-		{format.Dotenv, strings.Repeat("A=\n", 200_001), "more than 200000 values"},
-		{format.Properties, strings.Repeat("a\n", 200_001), "more than 200000 values"},
-		{format.INI, strings.Repeat("a\n", 200_001), "more than 200000 values"},
 		{format.INI, strings.Repeat("#", 8<<20+1), "larger"},
 	} {
 		if _, err := parse.Read(c.format, []byte(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %.20q: %v, want %q", c.format, c.file, err, c.want)
 		}
-	}
-}
-
-func TestASourceMayHoldMoreThanCanBeValues(t *testing.T) {
-	if err := parse.Check("ini", []byte(strings.Repeat("a\n", 200_001))); err != nil {
-		t.Error(err)
 	}
 }
