@@ -29,9 +29,11 @@ type merge struct {
 	// commits are those that it put on the branch, oldest first.
 	commits []schema.Commit
 	// review is empty if the comment itself is all that remembers it.
-	review  string
-	outcome string
-	noticed time.Time
+	review string
+	// outcome was made from verdicts.
+	outcome  string
+	verdicts []schema.Verdict
+	noticed  time.Time
 }
 
 func (b *Bot) listMerges(ctx context.Context) error {
@@ -101,9 +103,11 @@ func (b *Bot) reportOutcomes() {
 				verdicts = append(verdicts, v)
 			}
 		}
-		if verdicts == nil {
+		// Every status comes by here, with three days of merges to look through.
+		if verdicts == nil || slices.EqualFunc(verdicts, m.verdicts, sameStatuses) {
 			continue
 		}
+		m.verdicts = verdicts
 		state := stateOf(verdicts)
 		outcome := b.describe(state, verdicts)
 		if outcome == m.outcome {
@@ -122,6 +126,10 @@ func (b *Bot) reportOutcomes() {
 			return outcome + separator + "\n" + strings.TrimSpace(cmp.Or(known, current)), state == schema.Pending
 		})
 	}
+}
+
+func sameStatuses(a, b schema.Verdict) bool {
+	return a.Whole == b.Whole && slices.Equal(a.Targets, b.Targets)
 }
 
 // stateOf takes the last commit's word, unless an earlier one has more to say
