@@ -80,13 +80,19 @@ func (f *hookedForge) deliver(event, body, kind, secret string) int {
 	return resp.StatusCode
 }
 
-func exampleWebhooks(t *testing.T) map[string][]json.RawMessage {
+// npmInstall returns a new folder whose node_modules has the package.
+func npmInstall(t *testing.T, spec string) string {
 	dir := t.TempDir()
 	out, err := exec.CommandContext(t.Context(), "npm", "install", "--prefix", dir, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund",
-		"@octokit/webhooks-examples@7.6.1").CombinedOutput()
+		spec).CombinedOutput()
 	if err != nil {
 		t.Fatalf("this test needs npm: %v\n%s", err, out)
 	}
+	return dir
+}
+
+func exampleWebhooks(t *testing.T) map[string][]json.RawMessage {
+	dir := npmInstall(t, "@octokit/webhooks-examples@7.6.1")
 	var events []struct {
 		Name     string
 		Examples []json.RawMessage
@@ -168,5 +174,40 @@ func TestRealGitHubPayloadsDriveTheBot(t *testing.T) {
 	awaitComment(t, commentsOf(github, 1), "### Rolled out", "has a new value")
 	if github.Rejected() > 0 {
 		t.Errorf("the forge rejected %d posts", github.Rejected())
+	}
+}
+
+func TestRealOddPullRequestsGetTheirChecks(t *testing.T) {
+	c := newShop(t, realParts)
+	g := c.forge.(*gitea)
+	open := func(branch string, change files) (schema.Commit, func() []string, int) {
+		head := branchOff(c.work, "main", change)
+		c.work.Git("push", "--quiet", g.repo.PushURL, string(head)+":refs/heads/"+branch)
+		pull := g.repo.OpenPull(branch, branch)
+		return head, func() []string { return g.repo.Comments(pull) }, pull
+	}
+	docs, docsComments, _ := open("docs", files{"README.md": "mine"})
+	clash, clashComments, _ := open("clash", files{ordersHCL: plainApp("mine")})
+	nested, nestedComments, _ := open("nested", files{gatewayHCL: "targets = " + strings.Repeat("[", 500_000)})
+	emoji, _, _ := open("emoji", files{gatewayHCL: fmt.Sprintf("targets = [%q]", strings.Repeat("🚀x", 200))})
+	_, hugeComments, huge := open("huge", files{
+		billingHCL: `file "a" { source = "a" }`, "apps/billing/a": strings.Repeat("上海 ``` @tester 的配置\n", 8000),
+	})
+	c.ship(files{ordersHCL: plainApp("theirs"), "README.md": "theirs"})
+
+	c.awaitStatus(clash, prCheck, schema.Failure, "Conflicts with the base in "+ordersHCL)
+	awaitComment(t, clashComments, "### Conflicts with the base")
+	c.awaitStatus(nested, prCheck, schema.Failure, gatewayHCL+":1:")
+	awaitComment(t, nestedComments, "### Does not render")
+	c.awaitStatus(emoji, prCheck, schema.Failure, gatewayHCL+":1:")
+	c.awaitStatus(docs, prCheck, schema.Success, "No config changes")
+	awaitComment(t, hugeComments, "````diff\n+上海 ``` @tester", "`app.conf` is removed", "see the whole diff")
+
+	merged := g.repo.MergeBy("squash", huge)
+	if body := awaitComment(t, hugeComments, "### Rolled out", merged.Short(), "see the whole diff"); len(body) > 65536 {
+		t.Errorf("the comment has %d bytes", len(body))
+	}
+	if comments := docsComments(); len(comments) > 0 {
+		t.Errorf("a change to no config got %q", comments)
 	}
 }
