@@ -29,7 +29,7 @@ type bundle struct {
 	encoded []byte
 	source  serve.Source
 
-	// The rest is set by open. Of the decoded bundle, spec keeps only the hooks.
+	// The rest is set by open. Of the decoded bundle, spec keeps what the host must allow.
 	spec    schema.Bundle
 	secret  bool
 	content *sealed.Opened
@@ -110,7 +110,7 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 	if r := decoded.Reload; r != nil && r.Unit != "" {
 		r.Unit = hook.UnitName(r.Unit)
 	}
-	b.spec = schema.Bundle{Check: decoded.Check, Reload: decoded.Reload, Confirm: decoded.Confirm}
+	b.spec = schema.Bundle{EnvVars: decoded.EnvVars, Check: decoded.Check, Reload: decoded.Reload, Confirm: decoded.Confirm}
 	if w.StandIn {
 		b.spec = schema.Bundle{Confirm: &schema.Confirm{By: decoded.Needs()}}
 	}

@@ -43,18 +43,6 @@ func TestTimeoutKillsTheWholeGroup(t *testing.T) {
 	}
 }
 
-func TestOnlyLoopbackNeedsNoFlag(t *testing.T) {
-	for address, allowed := range map[string]bool{
-		"http://127.0.0.1:1/": true, "http://[::1]/": true, "http://LOCALHOST/": true,
-		"http://u:pw@app.example/": false, "http://127.0.0.1.example/": false, "http://localhost@app.example/": false,
-	} {
-		_, err := hook.Policy{}.Permits(schema.Bundle{Confirm: &schema.Confirm{HealthURL: address}})
-		if (err == nil) != allowed || err != nil && strings.Contains(err.Error(), "pw") {
-			t.Errorf("%s: %v", address, err)
-		}
-	}
-}
-
 func TestRedirectIsNotFollowed(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/health", http.RedirectHandler("/fine", http.StatusFound))
@@ -82,4 +70,10 @@ func TestShutdownWaitsForASuccessor(t *testing.T) {
 		t.Errorf("with no successor: %v", err)
 	}
 	testkit.Must(t, supervisor.Wait())
+}
+
+func TestTheAppsPATHDoesNotChooseTheProgram(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.Symlink("/bin/false", filepath.Join(dir, "sh")))
+	testkit.Must(t, runner(t).Check(t.Context(), schema.Check{Command: []string{"sh", "-c", ":"}}, dir, []string{"PATH=" + dir}))
 }

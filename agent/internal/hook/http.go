@@ -21,9 +21,15 @@ const probeTimeout = 5 * time.Second
 
 // A redirect or an HTTP proxy would lead away from the address that was allowed.
 // A kept connection could be to the process that a reload has replaced.
-var client = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+func (r *Runner) client() *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{DisableKeepAlives: true, DialContext: r.dial},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func (r *Runner) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&net.Dialer{Control: r.permitsDial}).DialContext(ctx, network, address)
 }
 
 // request returns the start of a 2xx answer. Its errors name the attribute, since
@@ -39,7 +45,7 @@ func (r *Runner) request(ctx context.Context, method, attribute, address string)
 	if method == http.MethodPost {
 		req.Header.Set("Content-Type", "application/json") // Spring's actuator refuses others
 	}
-	resp, err := client.Do(req)
+	resp, err := r.client().Do(req)
 	if err != nil {
 		return nil, unanswered(attribute, errors.Unwrap(err))
 	}
@@ -78,7 +84,7 @@ func (r *Runner) knock(ctx context.Context, address string) error {
 	if err := r.permitsURL("url", address); err != nil {
 		return err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
+	conn, err := r.dial(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
 	if err != nil {
 		return unanswered("url", err)
 	}

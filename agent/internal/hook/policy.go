@@ -4,13 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 
+	"github.com/resound/resound/agent/internal/install"
 	"github.com/resound/resound/schema"
 )
 
@@ -30,6 +36,9 @@ type Policy struct {
 
 // Permits returns the first stage of b that the host would refuse to run.
 func (p Policy) Permits(b schema.Bundle) (schema.Stage, error) {
+	if err := p.permitsVariables(b.EnvVars); err != nil {
+		return schema.StageOpen, err
+	}
 	if b.Check != nil {
 		if err := p.permitsCommand(); err != nil {
 			return schema.StageCheck, err
@@ -44,6 +53,20 @@ func (p Policy) Permits(b schema.Bundle) (schema.Stage, error) {
 		return schema.StageHealth, cmp.Or(p.permitsURL("health_url", c.HealthURL), p.permitsURL("version_url", c.VersionURL))
 	}
 	return "", nil
+}
+
+// steering matches the variables that make any program or script load code, and
+// those that are flags of resound-agent. A unit hands the app's variables to all
+// its commands, also to those that run as root.
+var steering = regexp.MustCompile(`^((LD|DYLD|RESOUND)_.*|GCONV_PATH|BASH_ENV)$`)
+
+func (p Policy) permitsVariables(vars []schema.Variable) error {
+	for _, v := range vars {
+		if !p.Exec && steering.MatchString(v.Name) {
+			return fmt.Errorf("the variable %s needs the agent's --allow-exec", v.Name)
+		}
+	}
+	return nil
 }
 
 func (p Policy) permitsReload(r schema.Reload) error {
@@ -65,7 +88,12 @@ func (p Policy) permitsCommand() error {
 	return errors.New("a command needs the agent's --allow-exec")
 }
 
+var unitName = regexp.MustCompile(`^[A-Za-z0-9:_.@\\-]{1,255}$`)
+
 func (p Policy) permitsUnit(name string) error {
+	if !unitName.MatchString(name) {
+		return fmt.Errorf("%.80q cannot be the name of a unit", name)
+	}
 	matches := func(pattern string) bool { ok, _ := path.Match(UnitName(pattern), name); return ok }
 	if p.Exec || slices.ContainsFunc(p.Units, matches) {
 		return nil
@@ -77,9 +105,9 @@ func (p Policy) permitsPIDFile(file string) error {
 	if p.Exec {
 		return nil
 	}
-	resolved := resolve(file)
+	resolved := install.RealPath(file)
 	covers := func(dir string) bool {
-		rel, err := filepath.Rel(resolve(dir), resolved)
+		rel, err := filepath.Rel(install.RealPath(dir), resolved)
 		return err == nil && filepath.IsLocal(rel)
 	}
 	switch {
@@ -91,26 +119,37 @@ func (p Policy) permitsPIDFile(file string) error {
 	return nil
 }
 
-// resolve follows the symlinks in as much of a path as exists.
-func resolve(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(name); parent != name {
-		return filepath.Join(resolve(parent), filepath.Base(name))
-	}
-	return name
-}
-
 // permitsURL never quotes the address, which may hold a password.
 func (p Policy) permitsURL(attribute, address string) error {
 	if p.Exec || address == "" {
 		return nil
 	}
 	if u, err := url.Parse(address); err == nil {
-		if ip, _ := netip.ParseAddr(u.Hostname()); ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost") {
+		if ip, _ := netip.ParseAddr(u.Hostname()); ip.IsLoopback() || strings.ToLower(u.Hostname()) == "localhost" {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is not on loopback, which needs the agent's --allow-exec", attribute)
+	return fmt.Errorf("%s is %w", attribute, errOffHost)
+}
+
+var errOffHost = errors.New("not on loopback, which needs the agent's --allow-exec")
+
+// permitsDial judges what a name resolved to: without a line in /etc/hosts, DNS
+// decides where localhost is.
+func (p Policy) permitsDial(_, address string, _ syscall.RawConn) error {
+	if to, _ := netip.ParseAddrPort(address); p.Exec || to.Addr().IsLoopback() {
+		return nil
+	}
+	return errOffHost
+}
+
+// permitsProcess keeps whoever can write a pid file from aiming the agent's
+// signals at processes that they could not signal themselves.
+func (p Policy) permitsProcess(file fs.FileInfo, pid int) bool {
+	process, err := os.Stat("/proc/" + strconv.Itoa(pid))
+	if p.Exec || err != nil {
+		return true // it has just ended, or the system does not say
+	}
+	writer := file.Sys().(*syscall.Stat_t).Uid
+	return writer == 0 || int(writer) == os.Geteuid() || writer == process.Sys().(*syscall.Stat_t).Uid
 }

@@ -22,7 +22,7 @@ func (r *Runner) signal(ctx context.Context, c Call) error {
 	if sig == 0 {
 		return fmt.Errorf("this host has no signal %q", c.Signal)
 	}
-	old, err := livePID(c.PIDFile)
+	old, err := r.livePID(c.PIDFile)
 	if err != nil || c.WasDown {
 		return err
 	}
@@ -34,20 +34,20 @@ func (r *Runner) signal(ctx context.Context, c Call) error {
 	}
 	var successor int
 	err = until(ctx, func() (bool, error) {
-		successor, _ = livePID(c.PIDFile) // the file may be gone or half written meanwhile
+		successor, _ = r.livePID(c.PIDFile) // the file may be gone or half written meanwhile
 		return successor != 0 && successor != old, nil
 	})
 	if err != nil {
 		return err
 	}
 	return r.staysUp(ctx, "the process in "+c.PIDFile, func() (bool, error) {
-		now, _ := livePID(c.PIDFile)
+		now, _ := r.livePID(c.PIDFile)
 		return now == successor, nil
 	})
 }
 
 // livePID never quotes the file, which could be any file.
-func livePID(file string) (int, error) {
+func (r *Runner) livePID(file string) (int, error) {
 	absent := fmt.Errorf("the process in %s is %w", file, ErrNotRunning)
 	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, os.ErrNotExist) {
@@ -56,7 +56,8 @@ func livePID(file string) (int, error) {
 		return 0, err
 	}
 	text, err := io.ReadAll(io.LimitReader(f, 64))
-	if err = cmp.Or(err, f.Close()); err != nil {
+	info, statErr := f.Stat()
+	if err = cmp.Or(err, statErr, f.Close()); err != nil {
 		return 0, err
 	}
 	words := strings.Fields(string(text))
@@ -70,6 +71,9 @@ func livePID(file string) (int, error) {
 	}
 	if errors.Is(syscall.Kill(int(pid), 0), syscall.ESRCH) {
 		return 0, absent
+	}
+	if !r.permitsProcess(info, int(pid)) {
+		return 0, fmt.Errorf("%s names a process of another user than its owner, which needs the agent's --allow-exec", file)
 	}
 	return int(pid), nil
 }

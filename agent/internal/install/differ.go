@@ -65,12 +65,15 @@ func (in *Installer) Admits(set Set) error {
 	return err
 }
 
-// Shipped reports whether path, which has no symlinks, is a file of some bundle.
+// Shipped reports whether the repository may have chosen what is in the file at
+// path, which has no symlinks. Besides the files of every bundle, that is all
+// that the agent hides: old and staged copies, and the output of hooks.
 func (in *Installer) Shipped(path string) bool {
-	if strings.Contains(path, "/"+setPrefix) || strings.Contains(path, "/"+stagePrefix) {
+	rel, inRoot := below(RealPath(in.root), path)
+	if inRoot && strings.HasPrefix(rel, ".") || strings.Contains(path, "/..") || helperName.MatchString(filepath.Base(path)) {
 		return true
 	}
-	same := func(other string) bool { resolved, _ := filepath.EvalSymlinks(other); return resolved == path }
+	same := func(other string) bool { return realPlace(other) == path }
 	apps, _ := os.ReadDir(in.root) // a root that cannot be read holds no set
 	for _, app := range apps {
 		for _, m := range manifests(filepath.Join(in.root, app.Name())) {

@@ -96,10 +96,13 @@ func (f *Folder) claim(m manifest, set *os.Root) error {
 	if len(m.Paths) == 0 {
 		return about(manifestName, m.write(set))
 	}
-	for i, path := range m.Paths {
-		if slices.Contains(m.Paths[:i], path) {
+	mine := map[string]bool{}
+	for _, path := range m.Paths {
+		place := realPlace(path)
+		if mine[place] {
 			return fmt.Errorf("two files have the path %s", path)
 		}
+		mine[place] = true
 	}
 	f.claiming.Lock()
 	defer f.claiming.Unlock()
@@ -112,8 +115,8 @@ func (f *Folder) claim(m manifest, set *os.Root) error {
 			continue
 		}
 		for _, theirs := range manifests(filepath.Join(f.root, app.Name())) {
-			if i := slices.IndexFunc(m.Paths, func(p string) bool { return slices.Contains(theirs.Paths, p) }); i >= 0 {
-				return fmt.Errorf("%s already belongs to the app %s", m.Paths[i], app.Name())
+			if i := slices.IndexFunc(theirs.Paths, func(p string) bool { return mine[realPlace(p)] }); i >= 0 {
+				return fmt.Errorf("%s already belongs to the app %s", theirs.Paths[i], app.Name())
 			}
 		}
 	}

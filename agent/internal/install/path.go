@@ -6,12 +6,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
 )
 
-var errNotAllowed = errors.New("no --allow-path of this host covers it")
+var (
+	errNotAllowed = errors.New("no --allow-path of this host covers it")
+	errOwnFolder  = errors.New("it lies in the agent's --root or --state folder")
+	errOwnName    = errors.New("the agent keeps such names for its own files")
+)
+
+// helperName matches the names that next, previous and keep give.
+var helperName = regexp.MustCompile(`(?s)^\..+\.(resound-new|resound-old|displaced-[0-9T.]+)$`)
 
 // A place is a file's path outside the app's folder. Its helper files lie beside
 // it, so that a rename reaches it; they are hidden, so that an include pattern
@@ -29,12 +37,31 @@ func below(dir, path string) (string, bool) {
 	return rel, err == nil && rel != "." && filepath.IsLocal(rel)
 }
 
+// RealPath follows the symlinks in as much of a path as exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return realPlace(path)
+}
+
+// realPlace leaves the last name alone, as writing at a path does.
+func realPlace(path string) string {
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(RealPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
 // allowing returns the innermost allowed folder that holds path.
 func (in *Installer) allowing(path string) (dir, rel string, err error) {
 	for _, own := range []string{in.root, in.state} {
-		if _, inside := below(own, path); inside {
-			return "", "", errors.New("it lies in the agent's --root or --state folder")
+		if _, inside := below(RealPath(own), realPlace(path)); inside {
+			return "", "", errOwnFolder
 		}
+	}
+	if helperName.MatchString(filepath.Base(path)) {
+		return "", "", errOwnName
 	}
 	for _, candidate := range in.allowed {
 		if r, ok := below(candidate, path); ok && (dir == "" || len(r) < len(rel)) {
@@ -143,5 +170,5 @@ func (p place) tidy() error {
 // outOfReach reports whether err means that there is nothing at a path that the
 // agent may still touch.
 func outOfReach(err error) bool {
-	return errors.Is(err, errNotAllowed) || errors.Is(err, os.ErrNotExist)
+	return errors.Is(err, errNotAllowed) || errors.Is(err, errOwnFolder) || errors.Is(err, errOwnName) || errors.Is(err, os.ErrNotExist)
 }

@@ -16,14 +16,19 @@ func TestPathStaysInsideTheAllowedFolder(t *testing.T) {
 	testkit.Must(t, os.Symlink(outside, filepath.Join(s.etc, "absolute")))
 	testkit.Must(t, os.Symlink("../etc2", filepath.Join(s.etc, "relative")))
 	testkit.Must(t, os.Mkdir(filepath.Join(s.etc, "folder"), 0o755))
+	testkit.Must(t, os.Mkdir(filepath.Join(s.etc, "state"), 0o755))
+	testkit.Must(t, os.Symlink("state", filepath.Join(s.etc, "alias")))
 	for path, reason := range map[string]string{
-		outside + "/x":            "no --allow-path",
-		s.etc + "/../etc2/x":      "no --allow-path",
-		s.etc:                     "no --allow-path",
-		s.etc + "/absolute/x":     "leads out of the --allow-path",
-		s.etc + "/relative/sub/x": "leads out of the --allow-path",
-		s.etc + "/state/x":        "--state",
-		s.etc + "/folder":         "in the way",
+		s.etc + "/alias/new/x":       "--state",
+		s.etc + "/.fine.resound-old": "its own files",
+		s.etc + "/.fine.resound-new": "its own files",
+		outside + "/x":               "no --allow-path",
+		s.etc + "/../etc2/x":         "no --allow-path",
+		s.etc:                        "no --allow-path",
+		s.etc + "/absolute/x":        "leads out of the --allow-path",
+		s.etc + "/relative/sub/x":    "leads out of the --allow-path",
+		s.etc + "/state/x":           "--state",
+		s.etc + "/folder":            "in the way",
 	} {
 		s.refuses(set("1", s.placed("fine", "1"), File{Name: "x", Mode: 0o644, Path: path}), reason)
 	}
@@ -49,6 +54,8 @@ func TestPathIsNotShared(t *testing.T) {
 	other := s
 	other.Folder = s.Installer.Folder("other")
 	other.refuses(set("1", twin), "already belongs to the app orders")
+	testkit.Must(t, os.Symlink(".", filepath.Join(s.etc, "here")))
+	other.refuses(set("1", s.placed("here/a", "2")), "already belongs to the app orders")
 	s.install(set("2"))
 	other.install(set("1", twin))
 }
@@ -86,5 +93,32 @@ func TestUnchangedPathIsNotWrittenAgain(t *testing.T) {
 	s.install(set("2", same, file("other", "2")))
 	if after, err := os.Stat(same.Path); err != nil || !os.SameFile(before, after) {
 		t.Errorf("the file was replaced (%v)", err)
+	}
+}
+
+func TestEveryCopyOfAShippedFileCountsAsShipped(t *testing.T) {
+	s := newSite(t)
+	s.install(set("1", s.placed("a", "1")))
+	for path, want := range map[string]bool{
+		s.etc + "/a": true, s.etc + "/.a.resound-old": true, s.etc + "/.a.resound-new": true,
+		s.at("a"): true, s.at(displacedPrefix+"x", "a"): true, s.root + "/.hooks/orders.log": true,
+		s.etc + "/app.pid": false, s.etc + "/.app.pid": false, s.at("app.pid"): false,
+	} {
+		if s.Shipped(RealPath(path)) != want {
+			t.Errorf("%s: want %t", path, want)
+		}
+	}
+}
+
+func TestAnothersFileIsNeverOpenedUpOrWrittenThrough(t *testing.T) {
+	s := newSite(t)
+	outside, f := filepath.Join(s.disk, "private"), s.placed("a", "ours")
+	testkit.Must(t, os.WriteFile(outside, []byte("theirs"), 0o600))
+	testkit.Must(t, os.Link(outside, f.Path))
+	f.Mode = 0o666
+	s.install(set("1", f))
+	s.holds(outside, "theirs")
+	if info, err := os.Stat(outside); err != nil || info.Mode() != 0o600 {
+		t.Errorf("their file is now %v (%v)", info, err)
 	}
 }
