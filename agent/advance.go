@@ -84,3 +84,8 @@ func below(level schema.Level, spec schema.Bundle) schema.Level {
 	}
 	return schema.Written
 }
+
+// unconfirmed returns level without the part that only the app can vouch for.
+func unconfirmed(level schema.Level, spec schema.Bundle) schema.Level {
+	return below(level, schema.Bundle{Reload: spec.Reload, Confirm: &schema.Confirm{By: schema.InUse}})
+}

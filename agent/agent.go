@@ -50,6 +50,8 @@ func New(cfg Config) (*Agent, error) {
 }
 
 // Add follows one more app, before or during Run. Adding one twice does nothing.
+// An agent that adds apps during Run should have no [Config.Apps]: with those, Run
+// begins by leaving the rosters of all others that the host followed before.
 func (a *Agent) Add(app string) error {
 	if err := schema.CheckName("app", app); err != nil {
 		return err

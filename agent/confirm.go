@@ -100,6 +100,8 @@ func (w *worker) confirm(ctx context.Context, spec schema.Bundle) outcome {
 	rec, said := &w.record, w.api.Reports()
 	switch {
 	case said.App.Refused:
+		// Reports end with the agent, which must not start again on the app's earlier word.
+		rec.Level = unconfirmed(rec.Level, spec)
 		return *failure(rec.Running, schema.StageHealth, &hook.Failure{Output: []byte(said.App.Reason)})
 	case said.Supervisor.Refused && (!rec.Proven || w.canGoBack()):
 		return *failure(rec.Running, schema.StageReload, &hook.Failure{Output: []byte(said.Supervisor.Reason)})
@@ -160,7 +162,7 @@ func (w *worker) credit(spec schema.Bundle, said serve.Reports, shown bool, ailm
 	case said.Supervisor.Accepted && rec.Level == schema.Written && (!hook.Acts(spec.Reload) || w.restarting()):
 		rec.Level, rec.Unseen = schema.Reloaded, false
 	case rec.Level == schema.InUse && probed(spec) && spec.Confirm.VersionURL != "":
-		rec.Level = below(rec.Level, schema.Bundle{Reload: spec.Reload, Confirm: &schema.Confirm{By: schema.InUse}})
+		rec.Level = unconfirmed(rec.Level, spec)
 	}
 }
 

@@ -1,9 +1,12 @@
 package agent_test
 
 import (
+	"errors"
+	"net/http"
 	"testing"
 	"time"
 
+	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
 )
@@ -97,4 +100,42 @@ func TestVersionURLMustShowTheNewVersion(t *testing.T) {
 		t.Errorf("echo %+v", e)
 	}
 	d.holds("1")
+}
+
+func TestRestartOfTheAgentHidesNeitherBadHealthNorAReason(t *testing.T) {
+	d := newIDC(t)
+	byApp := func(content string) schema.Bundle {
+		b := plain("orders", content)
+		b.Confirm = &schema.Confirm{By: schema.InUse}
+		return b
+	}
+	stop := d.start()
+	first := d.ship(byApp("1"))
+	d.says(first, "")
+	d.reaches("orders", first, schema.InUse)
+	d.says(first, "no database")
+	d.reaches("orders", first, schema.Failed)
+	stop()
+	stop = d.start()
+	if e := d.echo("orders", func(e schema.Echo) bool { return e.Level != schema.Failed }); e.Level != schema.Written {
+		t.Errorf("the app last said that it is ill, but the echo is %+v", e)
+	}
+	d.says(first, "")
+	d.reaches("orders", first, schema.InUse)
+
+	second := d.ship(byApp("2"))
+	stop()
+	d.log = logBuffer{}
+	d.start()
+	d.logs("agent started")
+	testkit.Eventually(t, func() error {
+		if code, body := d.ask(http.MethodGet, "/v1/apps/orders", ""); code != http.StatusOK {
+			return errors.New(body)
+		}
+		return nil
+	})
+	d.says(second, "too big")
+	if e := d.reaches("orders", second, schema.Failed); e.Reason != "too big" {
+		t.Errorf("echo %+v", e)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,17 +17,13 @@ import (
 	"github.com/resound/resound/agent/internal/install"
 	"github.com/resound/resound/agent/internal/serve"
 	"github.com/resound/resound/agent/internal/upstream"
-	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/audit"
 	"github.com/resound/resound/schema/statedir"
 	"github.com/resound/resound/schema/store"
 )
 
-const (
-	// hooksFolder is in the root, not in the state, because output may hold secrets.
-	hooksFolder  = ".hooks"
-	leaveTimeout = 10 * time.Second
-)
+// hooksFolder is in the root, not in the state, because output may hold secrets.
+const hooksFolder = ".hooks"
 
 // host is what the workers of one run share.
 type host struct {
@@ -103,6 +98,7 @@ func (h *host) run(ctx context.Context) (err error) {
 	g.Go(func() error { return h.hub.Serve(lasting, h.Routes, listeners...) })
 	stored := make(chan struct{})
 	g.Go(func() error { h.echoes.Run(lasting); close(stored); return nil })
+	g.Go(func() error { h.leaveDropped(ctx); return nil })
 	h.work(ctx)
 	if h.LeaveOnExit {
 		err = h.leave(stored)
@@ -147,19 +143,5 @@ func (h *host) work(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func (h *host) leave(stored <-chan struct{}) error {
-	for app := range h.snapshot() {
-		h.echoes.Send(schema.Echo{App: app, Host: h.Host, Level: schema.Left})
-	}
-	h.echoes.Close()
-	select {
-	case <-stored:
-		h.Log.Info("left the roster")
-		return nil
-	case <-time.After(leaveTimeout):
-		return fmt.Errorf("no proxy took the host out of the roster; run `resound host forget %s`", h.Host)
 	}
 }

@@ -59,3 +59,51 @@ func TestStandInRunsNoHookAndConfirms(t *testing.T) {
 	}
 	j.reads("")
 }
+
+func TestHostLeavesTheAppsThatItDroppedOnce(t *testing.T) {
+	d := newIDC(t)
+	at := func(app string, level schema.Level) schema.Echo {
+		return d.echo(app, func(e schema.Echo) bool { return e.Level == level })
+	}
+	d.cfg.Apps = []string{"orders", "billing", "unreleased"}
+	stop := d.start()
+	d.ship(plain("orders", "x"))
+	at("unreleased", schema.Unavailable)
+	stop()
+
+	d.cfg.Apps = nil
+	onDemand := d.newAgent()
+	stop = testkit.Background(t, onDemand.Run)
+	testkit.Must(t, onDemand.Add("billing"))
+	d.ship(plain("billing", "1"))
+	stop()
+	at("orders", schema.Written)
+
+	d.cfg.Apps = []string{"billing"}
+	for range 2 {
+		d.stopProxy()
+		d.log = logBuffer{}
+		stop = d.start()
+		d.logs("cannot echo")
+		d.startProxy()
+		d.logs("its files stay\" app=unreleased")
+		left := at("orders", schema.Left)
+		at("unreleased", schema.Left)
+		d.holds("x")
+		stop()
+
+		stop = d.start()
+		d.ship(plain("billing", "2"))
+		stop()
+		if again := at("orders", schema.Left); !again.At.Equal(left.At) {
+			t.Error("the host left a second time")
+		}
+
+		back := d.newAgent()
+		testkit.Must(t, errors.Join(back.Add("orders"), back.Add("unreleased")))
+		stop = testkit.Background(t, back.Run)
+		at("orders", schema.Written)
+		at("unreleased", schema.Unavailable)
+		stop()
+	}
+}

@@ -112,6 +112,7 @@ func (w *worker) run(ctx context.Context) {
 
 // resume serves apps from the disk cache before anything can take time.
 func (w *worker) resume(ctx context.Context) {
+	w.warn("cannot save the state", w.disk.Join())
 	var err error
 	w.record, err = w.disk.Record()
 	w.warn("ignoring the saved state", err)
@@ -120,6 +121,9 @@ func (w *worker) resume(ctx context.Context) {
 		if b, _ := w.get(ctx, r); b != nil && (w.record.Stack.Retired || w.folder.Check(b.set) == nil) {
 			w.publish(b)
 		}
+	}
+	if r := w.record.Previous; r.Digest != "" {
+		w.get(ctx, r) // while it is unknown, it counts as holding secrets
 	}
 }
 

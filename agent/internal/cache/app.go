@@ -12,7 +12,10 @@ import (
 	"github.com/resound/resound/schema"
 )
 
-const recordName = "record"
+const (
+	recordName = "record"
+	leftName   = "left"
+)
 
 // App is one app's part of the cache. One goroutine uses it. The zero App holds
 // nothing and writes nothing.
@@ -21,8 +24,36 @@ type App struct{ dir string }
 // AppIn returns the part of the app with this name, which must be valid. Only the
 // holder of the lock may write to it.
 func AppIn(state string, t schema.Target, name string) *App {
-	return &App{filepath.Join(state, "cache", t.Env, t.IDC, name)}
+	return &App{filepath.Join(targetDir(state, t), name)}
 }
+
+func targetDir(state string, t schema.Target) string {
+	return filepath.Join(state, "cache", t.Env, t.IDC)
+}
+
+// Joined lists the apps in whose rosters the host may still be.
+func Joined(state string, t schema.Target) (apps []string) {
+	entries, _ := os.ReadDir(targetDir(state, t)) // what cannot be read counts as absent
+	for _, e := range entries {
+		_, err := os.Lstat(filepath.Join(targetDir(state, t), e.Name(), leftName))
+		if errors.Is(err, fs.ErrNotExist) && schema.CheckName("app", e.Name()) == nil {
+			apps = append(apps, e.Name())
+		}
+	}
+	return apps
+}
+
+// Join comes before the app's first echo, which needs no release.
+func (a *App) Join() error {
+	if a.dir == "" {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(a.dir, 0o700), os.RemoveAll(filepath.Join(a.dir, leftName)))
+}
+
+// Leave notes that the roster has let the host go. The rest stays, for the day
+// that the app comes back.
+func (a *App) Leave() error { return a.put(leftName, nil) }
 
 // Record returns the zero record if none was saved, and also with an error.
 func (a *App) Record() (Record, error) {

@@ -4,6 +4,7 @@
 //	format                        the version of this layout
 //	cache/ENV/IDC/APP/record      the newest stack seen, the release in place, and the hook owed
 //	cache/ENV/IDC/APP/DIGEST      a bundle as it was published, secrets sealed
+//	cache/ENV/IDC/APP/left        present once the host has left the roster of an app that it dropped
 //
 // The target is part of the path, so nothing that was cached for one is ever
 // used in another. Whatever is damaged counts as absent.
