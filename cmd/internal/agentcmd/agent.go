@@ -13,6 +13,7 @@ import (
 
 	"github.com/resound/resound/agent"
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/schema/trust"
 )
 
 type options struct {
@@ -51,7 +52,7 @@ Every flag can also be set by its variable: --allow-path by RESOUND_ALLOW_PATH.`
 func (o *options) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Target.Env, "env", "", "`name` of this host's env")
 	flags.StringVar(&o.Target.IDC, "idc", "", "`name` of this host's IDC")
-	flags.StringVar(&o.Host, "host", "", "this host's `name` in statuses (default: the hostname)")
+	flags.StringVar(&o.Host, "host", "", "this host's `name` in statuses (default: that in --tls-cert, else the hostname)")
 	flags.StringSliceVar(&o.Apps, "app", nil, "the `apps` to install, separated by commas")
 	flags.StringSliceVar(&o.Etcd, "etcd", nil, "`URLs` of the IDC's etcd, separated by commas")
 	flags.StringSliceVar(&o.Proxies, "proxy", nil, "`addresses` of the IDC's proxies, tried in order")
@@ -80,6 +81,9 @@ func (o *options) run(cmd *cobra.Command) error {
 	if err := o.complete(); err != nil {
 		return err
 	}
+	if err := o.checkCertificate(); err != nil {
+		return err
+	}
 	o.Log = cli.Logger(cmd)
 	var a *agent.Agent
 	registry := prometheus.NewRegistry()
@@ -101,6 +105,9 @@ func (o *options) run(cmd *cobra.Command) error {
 }
 
 func (o *options) complete() (err error) {
+	if id, err := o.tls.Identity(); o.Host == "" && err == nil && id.Role == trust.Host {
+		o.Host = id.Name // checkCertificate reports the other cases
+	}
 	if o.Kubernetes = o.node.config(); o.Host == "" && o.node.on {
 		return cli.Usagef("--kubernetes needs the node's name as --host")
 	} else if o.Host == "" {
@@ -128,5 +135,17 @@ func (o *options) complete() (err error) {
 		return err
 	}
 	o.TLS, err = o.tls.Config()
+	return err
+}
+
+// checkCertificate refuses one with which no proxy would take this host's echoes.
+func (o *options) checkCertificate() error {
+	if config, err := o.tls.ConfigFor(trust.Host); config == nil || err != nil {
+		return err
+	}
+	id, err := o.tls.Identity()
+	if err == nil && (id.Target != o.Target || id.Name != o.Host) {
+		return fmt.Errorf("%s is the certificate of %s in %s, but --host, --env and --idc say %s in %s", o.tls.Cert, id.Name, id.Target, o.Host, o.Target)
+	}
 	return err
 }

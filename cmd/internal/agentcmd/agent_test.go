@@ -3,6 +3,7 @@ package agentcmd_test
 import (
 	"os"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -10,8 +11,10 @@ import (
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/etcdtest"
+	"github.com/resound/resound/internal/testkit/pkitest"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
+	"github.com/resound/resound/schema/trust"
 )
 
 func TestMain(m *testing.M) {
@@ -36,6 +39,16 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"certificate": func(ts *testscript.TestScript, _ bool, args []string) {
+				id := trust.Identity{Role: trust.Role(args[0]), Name: "web-1"}
+				if id.Role == trust.Host {
+					id.Target = target
+				}
+				files := pkitest.New(t).Issue(id, time.Hour)
+				ts.Setenv("RESOUND_TLS_CA", files.CA)
+				ts.Setenv("RESOUND_TLS_CERT", files.Cert)
+				ts.Setenv("RESOUND_TLS_KEY", files.Key)
+			},
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				testkit.Eventually(t, func() error { _, err := os.Stat(ts.MkAbs(args[0])); return err })
 			},

@@ -49,6 +49,9 @@ func (o *doctorOptions) diagnose(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := o.checkCertificate(); err != nil {
+		findings = slices.Insert(findings, 0, agent.Finding{Subject: "certificate", Detail: err.Error()})
+	}
 	ok := !slices.ContainsFunc(findings, func(f agent.Finding) bool { return !f.OK })
 	if o.json {
 		err = cli.PrintJSON(cmd, struct {
