@@ -130,9 +130,34 @@ func TestDevRestartsOnItsState(t *testing.T) {
 	d.shell.resound("wait", first.Short(), "--dev", devState).exits(0)
 	d.stop(syscall.SIGTERM)
 
-	// The roster still has host-3, and would wait for it in vain.
-	d.shell.resound("dev", "--hosts", "2").exits(1, "--hosts 3", "delete")
+	for _, n := range []string{"1", "3"} {
+		repo.Commit("Change", files{ordersHCL: plainApp("for " + n)})
+		d.argv = append(d.argv[:2], "--hosts", n)
+		d.up()
+		d.waitForHead().exits(0, n+"/"+n+" hosts")
+		d.stop(syscall.SIGINT)
+		if entries, err := os.ReadDir(filepath.Join(d.dir, devState, "hosts/prod/bj")); fmt.Sprint(len(entries)) != n {
+			t.Errorf("%s hosts have the folders %v (%v)", n, entries, err)
+		}
+	}
 	d.requireCalm()
+}
+
+func TestDevRetriesAtStartWhatAMissingFlagFailed(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	repo.Commit("Start", files{"resound.hcl": devFleet(testkit.FreeAddr(t), "bj"), ordersHCL: plainApp("orders 1")})
+	d := newDev(t, repo.Dir)
+	d.up()
+	d.waitForHead().exits(0)
+	commit := repo.Commit("Use a host value", files{ordersHCL: plainApp("${host.var.id}")})
+	d.waitForHead().exits(1, "failure", "--var")
+	d.stop(syscall.SIGINT)
+
+	d.argv = append(d.argv, "--var", "id=n{n}")
+	d.up()
+	d.awaitLog(string(commit) + " resound success")
+	d.requireFile("bj", "host-2", "orders", "n2")
 }
 
 func TestDevSaysHowToOpenASecret(t *testing.T) {

@@ -3,6 +3,8 @@
 package devcmd
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -88,11 +90,12 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer unlock()
-	if err := o.keepHosts(cmd.Flags().Changed("hosts")); err != nil {
+	if err := o.settleHosts(cmd.Flags().Changed("hosts")); err != nil {
 		return err
 	}
 
-	g, ctx := errgroup.WithContext(cmd.Context())
+	servers, ctx := errgroup.WithContext(cmd.Context())
+	g, ctx := errgroup.WithContext(ctx)
 	etcd, err := embedded.Start(ctx, filepath.Join(o.state, "etcd"), anyLoopbackPort, trust.Files{Insecure: true})
 	if err != nil {
 		return err
@@ -125,8 +128,10 @@ func (o *options) run(cmd *cobra.Command) error {
 	if !o.live {
 		cmd.PrintErrln("The hosts stand in for the apps, and run no check or reload; --live runs them.")
 	}
-	g.Go(func() error {
-		return proxy.Serve(ctx, proxy.Config{Listener: listener, Store: st, State: o.state, Log: log})
+	// The proxy outlasts the hosts, which would warn of its loss as they stop.
+	lasting, stopProxy := context.WithCancel(context.WithoutCancel(ctx))
+	servers.Go(func() error {
+		return proxy.Serve(lasting, proxy.Config{Listener: listener, Store: st, State: o.state, Log: log})
 	})
 	if unborn(git.URL) {
 		cmd.PrintErrln("Nothing is committed yet. To start, run: git add . && git commit -m Start")
@@ -134,7 +139,9 @@ func (o *options) run(cmd *cobra.Command) error {
 	if awaitCommit(ctx, git.URL) {
 		g.Go(func() error { return s.Run(ctx) })
 	}
-	return g.Wait()
+	err = g.Wait()
+	stopProxy()
+	return cmp.Or(servers.Wait(), err)
 }
 
 // openState keeps a new state folder out of git, since it holds opened secrets

@@ -2,10 +2,9 @@ package devcmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -27,31 +26,11 @@ type hosts struct {
 	group       *errgroup.Group
 	log         *slog.Logger
 
-	agents map[schema.Target][]*agent.Agent
+	agents  map[schema.Target][]*agent.Agent
+	resumed map[schema.Target]bool
 }
 
 func hostName(n int) string { return "host-" + strconv.Itoa(n) }
-
-// keepHosts starts no fewer hosts than an earlier run on this state did. They
-// are all in the roster, so one that was missing would time out every commit.
-func (o *options) keepHosts(chosen bool) error {
-	had := o.hosts
-	for {
-		found, err := fs.Glob(os.DirFS(o.state), "agents/*/*/"+hostName(had+1))
-		if err != nil {
-			return err
-		}
-		if len(found) == 0 {
-			break
-		}
-		had++
-	}
-	if chosen && had > o.hosts {
-		return fmt.Errorf("%s has %d hosts a target; give --hosts %[2]d or more, or delete that folder to start afresh", o.state, had)
-	}
-	o.hosts = had
-	return nil
-}
 
 // prepare returns once every host is in the roster of every app, so that a first
 // release is not confirmed by whichever host was quickest.
@@ -66,7 +45,7 @@ func (h *hosts) prepare(ctx context.Context, result *renderer.Result) error {
 		if err := h.start(ctx, site.Target, apps); err != nil {
 			return err
 		}
-		if err := h.awaitRoster(ctx, site.Target, apps); err != nil {
+		if err := h.enrol(ctx, site.Target, apps); err != nil {
 			return err
 		}
 	}
@@ -75,7 +54,7 @@ func (h *hosts) prepare(ctx context.Context, result *renderer.Result) error {
 
 func (h *hosts) start(ctx context.Context, t schema.Target, apps []string) error {
 	if h.agents == nil {
-		h.agents = map[schema.Target][]*agent.Agent{}
+		h.agents, h.resumed = map[schema.Target][]*agent.Agent{}, map[schema.Target]bool{}
 	}
 	for n := len(h.agents[t]) + 1; n <= h.hosts; n++ {
 		a, err := agent.New(h.config(t, n))
@@ -110,15 +89,22 @@ func (h *hosts) config(t schema.Target, n int) agent.Config {
 	}
 }
 
-func (h *hosts) awaitRoster(ctx context.Context, t schema.Target, apps []string) error {
+// enrol waits for the hosts of t and, the first time, clears up after an earlier run.
+func (h *hosts) enrol(ctx context.Context, t schema.Target, apps []string) error {
 	session, err := proxy.Route{Target: t, Proxies: []string{h.proxy}}.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
+	if !h.resumed[t] {
+		if err := errors.Join(h.forgetSurplus(session), retryFailed(session)); err != nil {
+			return err
+		}
+		h.resumed[t] = true
+	}
 	for _, app := range apps {
 		for n := 1; n <= h.hosts; n++ {
-			for session.State.Echoes[app][hostName(n)].Host == "" {
+			for awaited(session.State, app, hostName(n)) {
 				changes, open := <-session.Changes()
 				if !open {
 					return fmt.Errorf("wait for the hosts of %s: %w", t, session.Err())
@@ -130,4 +116,10 @@ func (h *hosts) awaitRoster(ctx context.Context, t schema.Target, apps []string)
 		}
 	}
 	return nil
+}
+
+// No host echoes about a retired app, until it is published again.
+func awaited(s proxy.State, app, host string) bool {
+	e, known := s.Echoes[app][host]
+	return (!known || e.Level == schema.Left) && !s.Heads[app].Retired
 }
