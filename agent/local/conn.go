@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -59,6 +60,10 @@ type Conn struct {
 	app, instance string
 	grpc          *grpc.ClientConn
 	agent         api.AgentClient
+
+	// reporting is held across a call, so that no report overtakes a later one.
+	reporting sync.Mutex
+	unsent    *api.ReportRequest
 }
 
 // Dial connects on first use.
@@ -157,6 +162,14 @@ func (c *Conn) reporter(role Role) *api.Reporter {
 // Watch keeps the newest config in latest, which has room for one, until ctx
 // ends. The agent expects a report on each, even if it repeats the last.
 func (c *Conn) Watch(ctx context.Context, role Role, latest chan *api.AppConfig, log *slog.Logger) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() {
+		// A node agent may fail a report, for want of an API server, and keep the stream.
+		for sleep(ctx, time.Second) {
+			c.send(ctx, nil)
+		}
+	})
 	req := &api.WatchConfigRequest{App: c.app, SkipFiles: role == Supervisor, Reporter: c.reporter(role)}
 	for lost := false; ; {
 		stream, err := c.agent.WatchConfig(c.authorized(ctx), req)
@@ -186,16 +199,28 @@ func (c *Conn) Watch(ctx context.Context, role Role, latest chan *api.AppConfig,
 }
 
 // Report speaks for a process that was started after the restart given. A nil
-// problem is good health. A report that is lost is asked for again by Watch.
+// problem is good health. A report that is lost is made again while Watch runs.
 func (c *Conn) Report(ctx context.Context, role Role, version string, restart uint64, problem error) {
 	req := &api.ReportRequest{App: c.app, Version: version, Healthy: problem == nil, Reporter: c.reporter(role), Restart: &restart}
 	if problem != nil {
 		reason := problem.Error()
 		req.Reason = strings.ToValidUTF8(reason[:min(len(reason), schema.MaxReasonBytes)], "")
 	}
+	c.send(ctx, req)
+}
+
+// send makes req or, if that is nil, the last report if it failed.
+func (c *Conn) send(ctx context.Context, req *api.ReportRequest) {
+	c.reporting.Lock()
+	defer c.reporting.Unlock()
+	if c.unsent = cmp.Or(req, c.unsent); c.unsent == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(c.authorized(ctx), callTimeout)
 	defer cancel()
-	_, _ = c.agent.Report(ctx, req)
+	if _, err := c.agent.Report(ctx, c.unsent); err == nil {
+		c.unsent = nil
+	}
 }
 
 // sleep returns false if ctx ends first.

@@ -1,0 +1,57 @@
+//go:build real
+
+package e2e_test
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+const springClient = `
+const [endpoint, pass] = process.argv.slice(1);
+require("cloud-config-client").load({endpoint, name: "orders", profiles: ["prod"], auth: {user: "user", pass}}).then(
+  config => console.log(JSON.stringify(config.toObject())),
+  error => console.log(error.message));
+`
+
+const springApp = `
+file "application.yaml" {
+  values = {
+    server = { port = 8080, ssl = { enabled = false } }
+    db     = { password = secret("db"), replicas = [{ host = "a", weight = 0.5 }, { host = "b", weight = 2 }] }
+    region = "NO"
+    level  = "warn"
+  }
+}
+file "application-prod.properties" { values = { server = { name = "Malmö 上海 🚀" }, level = "info" } }
+file "application-dev.yaml" { values = { server = { port = 1 } } }
+remote { values = { level = "debug" } }
+`
+
+func TestRealSpringClientReadsANestedConfig(t *testing.T) {
+	t.Parallel()
+	dir, addr := npmInstall(t, "cloud-config-client@1.6.2"), testkit.FreeAddr(t)
+	load := func(password string) string {
+		cmd := exec.CommandContext(t.Context(), "node", "-e", springClient, "http://"+addr, password)
+		cmd.Dir, cmd.Stderr = dir, t.Output()
+		out, err := cmd.Output()
+		testkit.Must(t, err)
+		return string(out)
+	}
+	c, h := newAppHost(t, "orders")
+	h.argv = append(h.argv, "--listen", addr)
+	h.start().awaitListening(addr)
+	requireText(t, load("none"), "503")
+
+	c.work.Commit("Name the fleet", files{"resound.hcl": c.fleet()})
+	c.shell.seal("db", "orders", `p"a\s#s`)
+	c.awaitStatus(c.launch(files{ordersHCL: springApp}), whole, schema.Success)
+	requireText(t, load("wrong"), "401")
+	requireText(t, load(readFile(t, h.path("orders", ".token"))),
+		`"server":{"port":8080,"ssl":{"enabled":false},"name":"Malmö 上海 🚀"}`, `"region":"NO"`, `"level":"debug"`,
+		`"db":{"password":"p\"a\\s#s","replicas":[{"host":"a","weight":0.5},{"host":"b","weight":2}]}`)
+	requireText(t, readFile(t, h.state+"/audit.log"), `"event":"refuse"`, `"event":"read","who":"token/orders"`)
+}
