@@ -26,6 +26,8 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, slices.DeleteFunc(gittest.Env(), func(v string) bool { return !strings.HasPrefix(v, "GIT_") })...)
+			// Under -race, each command would otherwise wait a second before it exits.
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
