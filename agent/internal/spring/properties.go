@@ -23,7 +23,7 @@ func readProperties(content []byte) ([]document, error) {
 	for i, b := range content {
 		latin[i] = rune(b)
 	}
-	docs, lines := make([]document, 1), lineBreak.Split(string(latin), -1)
+	docs, lines := []document{{}}, lineBreak.Split(string(latin), -1)
 	for i := 0; i < len(lines); i++ {
 		if separator := strings.TrimRight(lines[i], blanks); separator == "#---" || separator == "!---" {
 			docs = append(docs, document{})
