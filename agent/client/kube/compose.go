@@ -56,7 +56,7 @@ func (c *conn) compose() (*api.AppConfig, error) {
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(o.Data)) {
-			if key != remoteKey {
+			if key != remoteKey && !c.isCopy(o, key) {
 				fmt.Fprintf(local, "%q %d %s", key, len(o.Data[key]), o.Data[key])
 			}
 			if key != remoteKey && key != ".env_vars" && key != ".args" {
@@ -81,6 +81,16 @@ func (c *conn) compose() (*api.AppConfig, error) {
 		next.Version = c.version()
 	}
 	return next, nil
+}
+
+// isCopy finds the key that resound-kube adds for Spring. It comes and goes with
+// other keys, and the remote block's must not cause a restart.
+func (c *conn) isCopy(o *kubeapi.Object, key string) bool {
+	return slices.ContainsFunc([]string{o.Name, c.App}, func(name string) bool {
+		suffix, named := strings.CutPrefix(key, name)
+		original, found := o.Data["application"+suffix]
+		return named && found && name != "application" && bytes.Equal(original, o.Data[key])
+	})
 }
 
 // version is the release's, or else made of Kubernetes' own. The SDK takes equal

@@ -25,12 +25,8 @@ import (
 	"github.com/resound/resound/schema/api"
 )
 
-const (
-	// retryPause is the least wait after a failure; the most is twice that.
-	retryPause = 500 * time.Millisecond
-	// watchLife bounds how long a watch that died in silence goes unnoticed.
-	watchLife = 5 * time.Minute
-)
+// A watch is replaced after up to twice this, in case it has died in silence.
+const watchLife = 5 * time.Minute
 
 type conn struct {
 	Source
@@ -55,7 +51,12 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func backOff(ctx context.Context) bool { return pause(ctx, retryPause+rand.N(retryPause)) }
+// backOff grows to between 4 and 8 seconds. It is random, so that pods do not all
+// return to a restarted API server at once.
+func backOff(failures int) time.Duration {
+	least := 250 * time.Millisecond << min(failures, 4)
+	return least + rand.N(least)
+}
 
 // Await waits for what is missing or away, but not for access or for a mended file.
 func (c *conn) Await(ctx context.Context, _ bool, log *slog.Logger) (_ *api.AppConfig, err error) {
@@ -72,7 +73,7 @@ func (c *conn) Await(ctx context.Context, _ bool, log *slog.Logger) (_ *api.AppC
 			} else if ctx.Err() != nil {
 				err = cause
 			}
-			if !backOff(ctx) {
+			if !pause(ctx, backOff(1)) {
 				return nil, fmt.Errorf("%w: %w", ctx.Err(), err)
 			}
 		}
@@ -123,7 +124,7 @@ func (c *conn) Watch(ctx context.Context, _ local.Role, latest chan *api.AppConf
 // reread reads g whenever it may have changed, until a read succeeds.
 func (c *conn) reread(ctx context.Context, g *group, stale <-chan struct{}, changed func(*group, []*kubeapi.Object) error, log *slog.Logger) {
 	var again <-chan time.Time
-	for last := ""; ; {
+	for last, failures := "", 0; ; {
 		if g.detection == Poll && again == nil {
 			again = time.After(c.Interval)
 		}
@@ -136,11 +137,11 @@ func (c *conn) reread(ctx context.Context, g *group, stale <-chan struct{}, chan
 		layers, err := c.read(ctx, g)
 		if again = nil; err == nil {
 			err = changed(g, layers)
-		} else if g.detection == Watch {
-			again = time.After(retryPause + rand.N(retryPause))
+		} else if failures++; g.detection == Watch {
+			again = time.After(backOff(failures))
 		}
 		if err == nil {
-			last = ""
+			last, failures = "", 0
 		} else if ctx.Err() == nil && err.Error() != last {
 			last = err.Error()
 			log.Warn("cannot read the config; keeping the last one", "error", err)
@@ -157,7 +158,7 @@ func (c *conn) watch(ctx context.Context, g *group, options metav1.ListOptions, 
 		default:
 		}
 	}
-	for warned := false; ; {
+	for failures := 0; ; {
 		limited, cancel := context.WithTimeout(ctx, watchLife+rand.N(watchLife))
 		w, err := c.cluster.Resource(g.resource).Namespace(g.Namespace).Watch(limited, options)
 		if notify(); err == nil {
@@ -167,11 +168,12 @@ func (c *conn) watch(ctx context.Context, g *group, options metav1.ListOptions, 
 				}
 			}
 			w.Stop()
-		} else if !warned && ctx.Err() == nil {
+			failures = 0
+		} else if failures++; failures == 1 && ctx.Err() == nil {
 			log.Warn("cannot watch for changes; will keep trying", "error", err)
 		}
 		cancel()
-		if warned = err != nil; !backOff(ctx) || apierrors.IsForbidden(err) && !pause(ctx, c.Interval) {
+		if !pause(ctx, backOff(failures)) {
 			return
 		}
 	}
