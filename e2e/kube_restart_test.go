@@ -1,0 +1,111 @@
+//go:build real
+
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/agent/client/kube"
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/schema/trust"
+)
+
+const ordersDeployment = "/apis/apps/v1/namespaces/shop/deployments/orders"
+
+func (m *mirrorRig) addDeployment() {
+	m.api.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: orders}, spec: {replicas: 2,
+  selector: {matchLabels: {app: orders}},
+  template: {metadata: {labels: {app: orders}}, spec: {containers: [{name: orders, image: orders}]}}}}`)
+}
+
+// control plays the controller, once the workload has got to this generation.
+func (m *mirrorRig) control(path string, generation int, status string) {
+	m.t.Helper()
+	m.mirror.await(func() error {
+		if got := m.stored(path).Metadata.Generation; got != generation {
+			return fmt.Errorf("%s is at generation %d, not %d", path, got, generation)
+		}
+		return nil
+	})
+	m.patch(path+"/status", fmt.Sprintf(`{"status": {"observedGeneration": %d, %s}}`, generation, status))
+}
+
+func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
+	t.Parallel()
+	const (
+		app    = "reload { strategy = \"restart\" }\nkubernetes {\n  namespace = \"shop\"\n  workloads = [\"deployment/orders\"]\n}\n"
+		live   = "remote { values = { password = \"live\" } }\n"
+		rolled = `"replicas": 2, "updatedReplicas": 2, "readyReplicas": 2, "availableReplicas": 2, "conditions": []`
+	)
+	m := newMirrorRig(t)
+	m.startSyncer()
+	m.addDeployment()
+	first := m.forge.merge("Add orders", ordersInBJ(app+pooled(1)))
+	m.control(ordersDeployment, 2, rolled)
+	m.awaitStatus(first, whole, schema.Success, "1/1 hosts reloaded")
+
+	pod := m.openPod(kube.Watch)
+	m.mirror.stop(syscall.SIGTERM)
+	m.mirror.start()
+	m.ship(ordersInBJ(app + pooled(1) + live))
+	awaitSettings(t, podSettings{1, "live"}, pod)
+	m.control(ordersDeployment, 2, rolled) // neither a new process nor a remote value rolled it
+
+	// The status still says that all is well, but of the generation before.
+	bad := m.forge.merge("Break orders", ordersInBJ(app+pooled(2)+live))
+	m.awaitHosts("kubernetes written")
+	m.control(ordersDeployment, 3, `"replicas": 3, "updatedReplicas": 1, "conditions": [{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]`)
+	m.awaitStatus(bad, whole, schema.Failure, "reload failed on kubernetes", "progress deadline")
+	m.control(ordersDeployment, 4, rolled)
+	m.awaitHosts("kubernetes reloaded")
+	if got := m.stored(ordersConfigMap).Data["application.yaml"]; got != "pool: 1\n" {
+		t.Errorf("after the rollback the ConfigMap holds %q", got)
+	}
+
+	order := newProcess(t, "restart", program(t, "resound"), "restart", "orders", "--target", "prod/bj")
+	order.dir, order.env = m.work.Dir, append(order.env, trustVariables(m.credentials(as(trust.Operator, "on-call")))...)
+	order.start()
+	m.control(ordersDeployment, 5, rolled)
+	if code := order.wait(); code != 0 {
+		t.Errorf("resound restart exits %d", code)
+	}
+	select {
+	case <-pod.Restart():
+		t.Error("a pod that is rolled was told to restart itself as well")
+	default:
+	}
+}
+
+func TestRealPodsFollowTheReloadBlock(t *testing.T) {
+	t.Parallel()
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	defer signal.Stop(terminated)
+	app := func(strategy string, pool int) files {
+		return ordersInBJ(fmt.Sprintf("reload {\n  strategy = %q\n  jitter = \"50ms\"\n}\nconfirm { by = \"file\" }\n", strategy) + mirroredInShop + pooled(pool))
+	}
+	m := newMirrorRig(t)
+	m.startSyncer()
+	m.ship(app("refresh", 0))
+	for pool, strategy := range []string{"restart", "shutdown"} {
+		pod := m.openPod(kube.Watch)
+		m.ship(app(strategy, pool+1))
+		got := "nothing"
+		select {
+		case <-pod.Restart():
+			got = "restart"
+		case <-terminated:
+			got = "shutdown"
+		case <-time.After(testkit.Patience):
+		}
+		if pod.Close(); got != strategy || pod.Get().Pool != pool {
+			t.Fatalf("under %s the pod got %s, and has %+v", strategy, got, pod.Get())
+		}
+	}
+}
