@@ -12,14 +12,14 @@ build:
 demo: build
 	ONCE=$(ONCE) examples/demo.sh
 
-# Needs only Go and git.
+# Needs only Go and git. No result is cached, as Go cannot see what the programs under e2e are built from.
 test:
-	go test $(RACE) ./...
+	go test $(RACE) -timeout 30m -count=1 ./...
 
 # TestReal* need the programs that .ci/run installs. CORPUS=DIR adds TestCorpus*,
 # which read other projects' config files from DIR.
 test-real:
-	RESOUND_CORPUS='$(abspath $(CORPUS))' go test $(RACE) -count=1 -tags real \
+	RESOUND_CORPUS='$(abspath $(CORPUS))' go test $(RACE) -timeout 30m -count=1 -tags real \
 		-run '^Test(Real$(if $(CORPUS),|Corpus))' $(sort $(dir $(REAL_FILES)))
 
 lint:
