@@ -1,0 +1,62 @@
+package e2e_test
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/resound/resound/internal/testkit"
+)
+
+// commandLines returns those of a manifest's containers.
+func commandLines(t *testing.T, path string) (lines [][]string) {
+	for decoder := yaml.NewDecoder(strings.NewReader(readFile(t, path))); ; {
+		var workload struct {
+			Spec struct {
+				Template struct {
+					Spec struct {
+						Containers []struct{ Command, Args []string }
+					}
+				}
+			}
+		}
+		err := decoder.Decode(&workload)
+		if errors.Is(err, io.EOF) {
+			return lines
+		}
+		testkit.Must(t, err)
+		for _, c := range workload.Spec.Template.Spec.Containers {
+			lines = append(lines, slices.Concat(c.Command, c.Args))
+		}
+	}
+}
+
+// Flags are parsed before --help is heeded, and nothing is dialled.
+func TestManifestsUseFlagsThatExist(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"proxy", "syncer", "resound-kube"} {
+		lines := commandLines(t, "../examples/kubernetes/"+name+".yaml")
+		if len(lines) != 1 {
+			t.Fatalf("%s.yaml runs %q", name, lines)
+		}
+		for last, want := range map[string]int{"--help": 0, "--no-such-flag": 2} {
+			p := newProcess(t, name, slices.Concat([]string{program(t, lines[0][0])}, lines[0][1:], []string{last, "--help"})...)
+			if code := p.start().wait(); code != want {
+				t.Errorf("%q with %s exits %d", lines[0], last, code)
+			}
+		}
+	}
+}
+
+func TestOnlyTheKubernetesSourceLinksClientGo(t *testing.T) {
+	packages := listPackages(t)
+	for name, want := range map[string]bool{"agent/client": false, "cmd/resound": false, "agent/client/kube": true} {
+		if got := slices.Contains(packages[name].Deps, "k8s.io/client-go/rest"); got != want {
+			t.Errorf("%s links client-go: %v", name, got)
+		}
+	}
+}
