@@ -132,6 +132,8 @@ type App struct {
 	next     chan struct{}
 	watching map[reporter]int
 	heard    tally
+	// told means that Reports has been read since the last refusal came.
+	told bool
 	// readers are those whom the audit log has for this version.
 	readers map[string]bool
 }

@@ -34,7 +34,8 @@ type Answer struct {
 	// that promised a report still owes it.
 	Accepted bool
 	// Refused means that one or more refuse, whatever the others say. A refusal
-	// outlives its process, and only the same named instance can take it back.
+	// outlives its process, and only the same instance can take it back: a
+	// nameless one, which may be another process, only once it has been read here.
 	Refused bool
 	// Reason goes with Refused, and is never empty then. From an app it is any
 	// text of up to [schema.MaxReasonBytes], and could quote a secret.
@@ -45,6 +46,7 @@ type Answer struct {
 func (a *App) Reports() Reports {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.told = true
 	return Reports{App: a.answer(false), Supervisor: a.answer(true)}
 }
 
@@ -103,8 +105,8 @@ func (a *App) hear(r report) bool {
 		r.instance = ""
 	}
 	if !r.healthy {
-		a.heard[r.reporter] = cmp.Or(r.reason, "the app gave no reason")
-	} else if r.instance != "" || a.heard[r.reporter] == "" {
+		a.heard[r.reporter], a.told = cmp.Or(r.reason, "the app gave no reason"), false
+	} else if r.instance != "" || a.heard[r.reporter] == "" || a.told {
 		a.heard[r.reporter] = ""
 	}
 	a.notify()

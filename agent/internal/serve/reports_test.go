@@ -31,6 +31,8 @@ func TestSuccessDoesNotHideARefusal(t *testing.T) {
 	f.post(`{"version":"v1","healthy":false}`)
 	f.post(`{"version":"v1","healthy":true}`)
 	equal(t, app.Reports().App, Answer{Refused: true, Reason: "the app gave no reason"})
+	f.post(`{"version":"v1","healthy":true}`)
+	equal(t, app.Reports().App, Answer{Accepted: true})
 
 	app.AskAgain()
 	equal(t, app.Reports(), Reports{})
