@@ -59,7 +59,7 @@ func (d dev) requireFile(idc, host, app, want string) {
 // requireCalm allows only statuses and dev's own few sentences.
 func (d dev) requireCalm() {
 	d.t.Helper()
-	calm := regexp.MustCompile(`^([0-9a-f]{40} resound\S* (pending|success) |Shipping each commit|The hosts stand in|Nothing is committed)`)
+	calm := regexp.MustCompile(`^([0-9a-f]{40} resound\S* (pending|success) |Shipping each commit|The hosts stand in|The console is at|Nothing is committed)`)
 	for line := range strings.Lines(d.log()) {
 		if !calm.MatchString(line) {
 			d.t.Errorf("dev printed %q", line)

@@ -97,6 +97,8 @@ if [ "${ONCE:-}" = 1 ]; then
 	exit 0
 fi
 
+step "$(grep '^The console is at' "$scratch/dev.log")"
+
 step 'Your turn. In another terminal:'
 cat <<EOF
   cd $(quoted "$scratch/config")

@@ -2,8 +2,6 @@ package syncer_test
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/resound/resound/internal/testkit/forgetest"
@@ -166,16 +164,12 @@ func TestDeliveryDoesNotWaitForTheForge(t *testing.T) {
 
 func TestAStatusLinksToItsPage(t *testing.T) {
 	w := unstarted(t)
-	s := w.start()
+	s := w.startConsole()
 	c := w.ship(files{orders: app("2")})
 	posts := w.forge.Posts()
 	link := posts[len(posts)-1].Link
 	if link != "https://resound.example/commits/"+string(c) {
 		t.Fatalf("link is %s", link)
 	}
-	page := httptest.NewRecorder()
-	s.Handler().ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, link, nil))
-	if !strings.Contains(page.Body.String(), "resound/prod/sh success") {
-		t.Errorf("page is %q", page.Body)
-	}
+	s.shows(link, "resound/prod/sh", "Confirmed")
 }

@@ -125,9 +125,14 @@ func (f *follower) advance(ctx context.Context, tip schema.Commit, fetched time.
 		}
 	}
 	f.ledger.Advance(steps, fetched, time.Now())
-	f.tip = last
+	f.setTip(last)
 	f.setSites(ctx, last.result.Fleet)
 	return nil
+}
+
+func (f *follower) setTip(tip rendered) {
+	f.tip = tip
+	f.shown.Store(&tip)
 }
 
 // news returns tip and its first-parent ancestors that have no verdict, oldest
@@ -175,17 +180,17 @@ func (f *follower) step(ctx context.Context, base rendered, info gitsource.Info)
 func clip(s string) string { return fmt.Sprintf("%.120s", s) }
 
 // render renders only what differs from near.
-func (f *follower) render(ctx context.Context, near rendered, commit schema.Commit) (rendered, error) {
+func (s *Syncer) render(ctx context.Context, near rendered, commit schema.Commit) (rendered, error) {
 	if commit == "" {
 		return rendered{result: &renderer.Result{}}, nil
 	}
-	tree, err := f.source.Tree(commit)
+	tree, err := s.source.Tree(commit)
 	if err != nil {
 		return rendered{}, err
 	}
 	var result *renderer.Result
 	// A clone that was made again lacks the commits that a force-push dropped.
-	switch changed, diffErr := f.source.Changed(near.commit, commit); {
+	switch changed, diffErr := s.source.Changed(near.commit, commit); {
 	case near.commit == "" || errors.Is(diffErr, gitsource.ErrUnknown):
 		result, err = renderer.Render(ctx, tree)
 	case diffErr != nil:

@@ -76,7 +76,7 @@ func (f *follower) recover(ctx context.Context) error {
 		return err
 	}
 	f.ledger.Start(start, fleet, judged)
-	f.tip = rendered{last.Hash, start.After}
+	f.setTip(rendered{last.Hash, start.After})
 	f.setSites(ctx, fleet)
 	if err := f.takeUp(ctx, stored); err != nil {
 		return err

@@ -8,9 +8,11 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/resound/resound/renderer"
@@ -33,6 +35,7 @@ type Config struct {
 	TLS *tls.Config
 	// PublicURL is where statuses link to; empty for no links.
 	PublicURL string
+	Console   Console
 	Log       *slog.Logger
 
 	// Proxies, if set, replace every address in resound.hcl.
@@ -81,7 +84,10 @@ type Syncer struct {
 	// poster is nil without a forge.
 	poster *forge.Poster
 	// bot is nil unless pull requests are reviewed.
-	bot *bot.Bot
+	bot     *bot.Bot
+	console http.Handler
+	// shown is the follower's tip, for the console.
+	shown atomic.Pointer[rendered]
 
 	// fetch asks the follower to fetch, and judge the reporter to judge.
 	fetch, judge signal
@@ -114,6 +120,9 @@ func New(cfg Config) (*Syncer, error) {
 		if s.bot, err = newBot(cfg, s.poster, live{s}, s.publishReview); err != nil {
 			return nil, err
 		}
+	}
+	if s.console, err = s.newConsole(); err != nil {
+		return nil, err
 	}
 	s.source, err = cfg.openSource("clone")
 	return s, err

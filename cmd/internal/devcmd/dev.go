@@ -34,7 +34,7 @@ const (
 )
 
 type options struct {
-	state            string
+	state, listen    string
 	hosts            int
 	live             bool
 	identities, vars []string
@@ -62,6 +62,7 @@ them all, and apps connect to STATE/agents/ENV/IDC/host-N/agent.sock.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.state, "state", ".resound-dev", "`folder` for etcd, the clone and the hosts")
+	flags.StringVar(&o.listen, "listen", anyLoopbackPort, "loopback `address` of the web console; port 0 takes a free one")
 	flags.IntVar(&o.hosts, "hosts", 2, "how many hosts each target has")
 	flags.StringArrayVar(&o.identities, "identity", nil, "key `file` with which the hosts open secrets; may be repeated")
 	flags.StringArrayVar(&o.vars, "var", nil, "`KEY=VALUE` for host.var.KEY, in which {n} is the host's number; may be repeated")
@@ -94,6 +95,12 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 
+	web, err := o.listenForConsole(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer web.Close()
+
 	servers, ctx := errgroup.WithContext(cmd.Context())
 	g, ctx := errgroup.WithContext(ctx)
 	etcd, err := embedded.Start(ctx, filepath.Join(o.state, "etcd"), anyLoopbackPort, trust.Files{Insecure: true})
@@ -118,7 +125,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	hosts := &hosts{options: o, vars: vars, etcd: etcd.URL(), proxy: listener.Addr().String(), group: g, log: log}
 	s, err := syncer.New(syncer.Config{
 		Git: git, State: filepath.Join(o.state, "syncer"), Poll: pollGit, Log: log,
-		Proxies: []string{hosts.proxy}, Prepare: hosts.prepare,
+		Proxies: []string{hosts.proxy}, Prepare: hosts.prepare, Console: localConsole(),
 		Report: func(c schema.Commit, s schema.Status) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), cli.StatusLine(c, s)) },
 	})
 	if err != nil {
@@ -128,6 +135,8 @@ func (o *options) run(cmd *cobra.Command) error {
 	if !o.live {
 		cmd.PrintErrln("The hosts stand in for the apps, and run no check or reload; --live runs them.")
 	}
+	cmd.PrintErrf("The console is at http://%s/\n", web.Addr())
+	g.Go(func() error { return cli.ServeHTTP(ctx, web, s.Handler()) })
 	// The proxy outlasts the hosts, which would warn of its loss as they stop.
 	lasting, stopProxy := context.WithCancel(context.WithoutCancel(ctx))
 	servers.Go(func() error {

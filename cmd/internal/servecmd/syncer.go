@@ -25,6 +25,7 @@ type syncerOptions struct {
 	listen, webhookSecret string
 	noReview              bool
 	tls                   cli.TLS
+	console               consoleFlags
 }
 
 func syncerCommand() *cobra.Command {
@@ -51,12 +52,13 @@ func (o *syncerOptions) register(flags *pflag.FlagSet) {
 	o.remote.Register(flags)
 	flags.BoolVar(&o.noReview, "no-review", false, "leave pull requests alone, as when the Action reviews them")
 	flags.StringVar(&o.State, "state", "", "`folder` for the clones")
-	flags.StringVar(&o.listen, "listen", "", "`address` for /webhook, /metrics and the pages that statuses link to")
+	flags.StringVar(&o.listen, "listen", "", "`address` for /webhook, /metrics and the console")
 	flags.StringVar(&o.PublicURL, "public-url", "", "`URL` that statuses link to (default: the listen address)")
 	flags.DurationVar(&o.Poll, "poll", 30*time.Second, "how often to fetch without a webhook")
 	flags.StringVar(&o.webhookSecret, "webhook-secret-file", "", "`file` with the secret that signs webhooks; without it all are refused")
 	cli.LogFlags(flags)
 	o.tls.Register(flags)
+	o.console.register(flags)
 }
 
 func (o *syncerOptions) run(cmd *cobra.Command) error {
@@ -76,6 +78,7 @@ func (o *syncerOptions) run(cmd *cobra.Command) error {
 	if o.PublicURL == "" {
 		o.PublicURL = "http://" + reachable(listener.Addr())
 	}
+	o.Console.Loopback = cli.OnLoopback(listener)
 	o.Log = cli.Logger(cmd)
 	s, err := syncer.New(o.Config)
 	if err != nil {
@@ -101,6 +104,9 @@ func (o *syncerOptions) complete(ctx context.Context) (err error) {
 	}
 	o.Forge.NoReview = o.noReview
 	if o.TLS, err = o.tls.ConfigFor(trust.Syncer); err != nil {
+		return err
+	}
+	if o.Console, err = o.console.load(o.tls.CA); err != nil {
 		return err
 	}
 	if o.webhookSecret != "" {

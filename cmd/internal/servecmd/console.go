@@ -1,0 +1,56 @@
+package servecmd
+
+import (
+	"net/netip"
+
+	"github.com/spf13/pflag"
+
+	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/schema/trust"
+	"github.com/resound/resound/syncer"
+)
+
+type consoleFlags struct {
+	console syncer.Console
+	proxies []string
+	tls     cli.TLS
+}
+
+func (o *consoleFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.console.TokenFile, "console-tokens", "", "`file` with a line of 'viewer|operator NAME TOKEN' for each user of the console")
+	flags.StringVar(&o.console.LoginHeader, "console-login-header", "", "`header` in which a login proxy names the user, such as X-Forwarded-Email")
+	flags.StringSliceVar(&o.proxies, "console-login-proxy", nil, "IP `addresses` or CIDR ranges from which that header counts")
+	flags.StringSliceVar(&o.console.Operators, "console-operator", nil, "`names` in that header that may act; all others may look")
+	flags.StringVar(&o.tls.Cert, "console-cert", "", "PEM `file` of an operator's certificate, with which the console acts")
+	flags.StringVar(&o.tls.Key, "console-key", "", "PEM `file` of that certificate's key")
+}
+
+// load takes the CA that the syncer trusts, which is empty for plaintext.
+func (o *consoleFlags) load(ca string) (c syncer.Console, err error) {
+	c = o.console
+	switch {
+	case (c.LoginHeader == "") != (len(o.proxies) == 0):
+		return c, cli.Usagef("--console-login-header and --console-login-proxy go together")
+	case c.LoginHeader == "" && len(c.Operators) > 0:
+		return c, cli.Usagef("--console-operator needs --console-login-header; a token's role is in its file")
+	case (o.tls.Cert == "") != (o.tls.Key == "") || o.tls.Cert != "" && ca == "":
+		return c, cli.Usagef("--console-cert and --console-key go together, and need --tls-ca")
+	case o.tls.Cert != "" && c.LoginHeader == "" && c.TokenFile == "":
+		return c, cli.Usagef("--console-cert needs --console-tokens or --console-login-header, or any user of this machine could act with it")
+	}
+	for _, text := range o.proxies {
+		prefix, _ := netip.ParsePrefix(text) // checked below
+		if addr, err := netip.ParseAddr(text); err == nil {
+			prefix = netip.PrefixFrom(addr, addr.BitLen())
+		}
+		if prefix.Bits() <= 0 {
+			return c, cli.Usagef("--console-login-proxy takes the proxy's own addresses, such as 10.0.0.5 or 10.0.0.0/28, not %q", text)
+		}
+		c.LoginProxies = append(c.LoginProxies, prefix)
+	}
+	if o.tls.Cert != "" {
+		o.tls.CA = ca
+		c.TLS, err = o.tls.ConfigFor(trust.Operator)
+	}
+	return c, err
+}

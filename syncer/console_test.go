@@ -1,0 +1,89 @@
+package syncer_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+const viewerToken, operatorToken = "viewer-0123456789", "operator-0123456789"
+
+type webConsole struct {
+	t *testing.T
+	http.Handler
+}
+
+func (w *world) startConsole() webConsole {
+	w.cfg.Console.TokenFile = filepath.Join(w.t.TempDir(), "tokens")
+	testkit.Must(w.t, os.WriteFile(w.cfg.Console.TokenFile, []byte("viewer auditor "+viewerToken+"\noperator on-call "+operatorToken), 0o600))
+	return webConsole{w.t, w.start().Handler()}
+}
+
+func (c webConsole) send(method, url, token, body string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequestWithContext(c.t.Context(), method, url, strings.NewReader(body)), httptest.NewRecorder()
+	r.Header.Set("Authorization", "Bearer "+token)
+	c.ServeHTTP(w, r)
+	return w
+}
+
+// shows waits until a viewer finds each text on a page, and no <marquee>.
+func (c webConsole) shows(url string, texts ...string) {
+	c.t.Helper()
+	testkit.Eventually(c.t, func() error {
+		w := c.send(http.MethodGet, url, viewerToken, "")
+		if w.Code == http.StatusInternalServerError || strings.Contains(w.Body.String(), "<marquee") {
+			c.t.Fatalf("%s gives %d: %s", url, w.Code, w.Body)
+		}
+		for _, text := range texts {
+			if !strings.Contains(w.Body.String(), text) {
+				return fmt.Errorf("%s lacks %q: %s", url, text, w.Body)
+			}
+		}
+		return nil
+	})
+}
+
+func TestTheConsoleShowsMarkupAsTextAndActsForOperatorsOnly(t *testing.T) {
+	w := unstarted(t)
+	c := w.startConsole()
+	first := schema.Commit(w.repo.Git("rev-parse", "HEAD"))
+	w.status(first, "resound", schema.Success, "")
+	commit := w.repo.Commit("<marquee>message", files{orders: app("<marquee>value ${idc}")})
+	w.status(commit, "resound", schema.Success, "")
+	for url, text := range map[string]string{
+		"/fleet": "message", "/commits": "message", "/commits/" + commit.Short(): "message", "/commits/" + string(commit) + "/diff": "value",
+		"/apps/orders": "value", "/apps/orders?view=text": "value", "/apps/orders/compare": "value", "/apps/orders/history": "message",
+	} {
+		c.shows(url, "&lt;marquee&gt;"+text)
+		c.shows("/api/v1"+url, `\u003cmarquee\u003e`+text)
+	}
+	c.shows("/commits/"+string(first)+"/diff", "app.conf")
+	c.shows("/apps/orders?commit="+string(first), "This is not the release")
+	c.shows("/apps/ordres", "did you mean")
+	c.shows("/resources", "no resources yet")
+	c.shows("/graph", "data-graph")
+
+	const rollback, order = "/api/v1/apps/orders/actions/rollback", `{"targets": ["prod/bj"], "reason": "<marquee>slow"}`
+	for _, try := range []struct {
+		token, body string
+		want        int
+	}{{"unknown", order, 401}, {viewerToken, order, 403}, {operatorToken, `{"targets": ["prod/bj"]}`, 400}, {operatorToken, order, 200}, {operatorToken, order, 409}} {
+		if got := c.send(http.MethodPost, rollback, try.token, try.body); got.Code != try.want {
+			t.Fatalf("%+v gives %d: %s", try, got.Code, got.Body)
+		}
+	}
+	c.shows("/?condition=pinned", "by on-call via console: &lt;marquee&gt;slow")
+	if trail, err := os.ReadFile(filepath.Join(w.bj.proxyDir, "audit.log")); !strings.Contains(string(trail), `"on_behalf_of":"on-call"`) {
+		t.Errorf("the audit log is %s (%v)", trail, err)
+	}
+	w.sh.stopProxy()
+	c.shows("/", "prod/sh is unreachable")
+	c.shows("/apps/orders/rollout?target=prod/sh", "nothing is known of its hosts")
+}

@@ -1,0 +1,67 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/renderer/diff"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// An appView heads every view of an app.
+type appView struct {
+	App string `json:"app"`
+	// Target is the one that the rest of the view is about.
+	Target schema.Target `json:"target"`
+	// Cells are the targets where the app runs.
+	Cells []cell `json:"cells"`
+
+	tip diff.Side
+}
+
+// Cell is that of the chosen target.
+func (v appView) Cell() cell { return v.Cells[v.index(v.Target.String())] }
+
+func (v appView) index(target string) int {
+	return slices.IndexFunc(v.Cells, func(c cell) bool { return c.Target.String() == target })
+}
+
+// app chooses the most urgent target, unless the request names one.
+func (c *console) app(r *request) (v appView, err error) {
+	v.App = r.PathValue("app")
+	if v.tip, err = c.tip(); err != nil {
+		return v, err
+	}
+	for _, site := range c.Ledger.Sites() {
+		c.look(site, func(state *proxy.State) {
+			if cl := newCell(site, state, v.App, time.Now()); cl.State != "" {
+				v.Cells = append(v.Cells, cl)
+			}
+		})
+	}
+	switch known := v.tip.Result.Apps; {
+	case v.Cells == nil && known[v.App] != nil:
+		return v, problemf(http.StatusNotFound, "%s runs in no target.", v.App)
+	case v.Cells == nil:
+		return v, problemf(http.StatusNotFound, "There is no app %.80q; %s", v.App, renderer.Suggest(v.App, slices.Collect(maps.Keys(known))))
+	}
+	urgent := slices.MinFunc(v.Cells, func(a, b cell) int { return a.urgency() - b.urgency() })
+	v.Target, err = v.find(cmp.Or(r.param("target"), urgent.Target.String()))
+	return v, err
+}
+
+func (v appView) find(target string) (schema.Target, error) {
+	if i := v.index(target); i >= 0 {
+		return v.Cells[i].Target, nil
+	}
+	var known []string
+	for _, c := range v.Cells {
+		known = append(known, c.Target.String())
+	}
+	return schema.Target{}, problemf(http.StatusNotFound, "%s does not run in %.140q; %s", v.App, target, renderer.Suggest(target, known))
+}

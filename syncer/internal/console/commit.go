@@ -1,0 +1,198 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/renderer/diff"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/gitsource"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// A commitView has no author if the clone lacks the commit, and no state if the
+// commit has no verdict.
+type commitView struct {
+	Commit      schema.Commit   `json:"commit"`
+	Author      string          `json:"author,omitempty"`
+	Subject     string          `json:"subject,omitempty"`
+	When        time.Time       `json:"when,omitzero"`
+	State       schema.State    `json:"state,omitempty"`
+	Description string          `json:"description,omitempty"`
+	Statuses    []schema.Status `json:"statuses,omitempty"`
+
+	base    schema.Commit
+	inClone bool
+}
+
+func (c *console) describe(hash schema.Commit) commitView {
+	info, err := c.Syncer.Commit(hash)
+	v := commitView{Commit: hash, Author: info.Author, Subject: info.Subject, When: info.When, base: info.Parent, inClone: err == nil}
+	if verdict, ok := c.Ledger.Verdict(hash); ok {
+		v.State, v.Description, v.Statuses, v.base = cmp.Or(verdict.Whole.State, schema.Pending), verdict.Whole.Description, verdict.Targets, verdict.Base
+	}
+	return v
+}
+
+// resolve takes a whole hash, or the start of one that has a verdict.
+func (c *console) resolve(name string) (commitView, error) {
+	hash := schema.Commit(strings.ToLower(name))
+	if hash.Validate() != nil && len(hash) >= 4 {
+		matches := slices.DeleteFunc(c.Ledger.Newer(nil), func(v schema.Verdict) bool { return !strings.HasPrefix(string(v.Commit), string(hash)) })
+		if len(matches) == 1 {
+			hash = matches[0].Commit
+		}
+	}
+	if hash.Validate() == nil {
+		if v := c.describe(hash); v.inClone || v.State != "" {
+			return v, nil
+		}
+	}
+	return commitView{}, problemf(http.StatusNotFound, "The branch has no commit %.40q, or it has yet to be fetched.", name)
+}
+
+func (c *console) sideOf(ctx context.Context, name string) (diff.Side, error) {
+	v, err := c.resolve(name)
+	if err != nil {
+		return diff.Side{}, err
+	}
+	return c.side(ctx, v.Commit)
+}
+
+func (c *console) side(ctx context.Context, hash schema.Commit) (diff.Side, error) {
+	side, err := c.sides.get(ctx, hash, func(ctx context.Context) (diff.Side, error) { return c.Syncer.Render(ctx, hash) })
+	if errors.Is(err, gitsource.ErrUnknown) {
+		err = problemf(http.StatusNotFound, "The clone no longer has commit %s.", hash.Short())
+	}
+	return side, err
+}
+
+// A comparison covers every app or target that it does not name.
+type comparison struct {
+	base, head  schema.Commit
+	app, target string
+}
+
+func (c *console) report(ctx context.Context, of comparison) (*diff.Report, error) {
+	return c.reports.get(ctx, of, func(ctx context.Context) (*diff.Report, error) {
+		before, baseErr := c.side(ctx, of.base)
+		after, headErr := c.side(ctx, of.head)
+		if err := cmp.Or(baseErr, headErr); err != nil {
+			return nil, err
+		}
+		return diff.Compare(ctx, before, after, func(p diff.Place) bool {
+			return (of.app == "" || of.app == p.App) && (of.target == "" || of.target == p.Target.String())
+		})
+	})
+}
+
+type commitsView struct {
+	Commits []commitView `json:"commits"`
+	paging
+}
+
+func (c *console) commits(r *request) (commitsView, error) {
+	verdicts, paging := paginate(r, c.Ledger.Newer(nil))
+	v := commitsView{[]commitView{}, paging}
+	for _, verdict := range verdicts {
+		v.Commits = append(v.Commits, c.describe(verdict.Commit))
+	}
+	return v, nil
+}
+
+type progressView struct {
+	commitView
+	Errors renderer.Diagnostics `json:"errors,omitempty"`
+	// Releases are the most urgent first.
+	Releases []releaseView `json:"releases"`
+	paging
+}
+
+type releaseView struct {
+	diff.Release
+	// Now is set while git still wants this commit's bundle, and Outcome after that.
+	Now     *cell          `json:"now,omitempty"`
+	Outcome schema.Outcome `json:"outcome,omitempty"`
+}
+
+func (c *console) commit(r *request) (v progressView, err error) {
+	if v.commitView, err = c.resolve(r.PathValue("commit")); err != nil {
+		return v, err
+	}
+	var releases []releaseView
+	switch report, err := c.report(r.Context(), comparison{base: v.base, head: v.Commit}); {
+	case err == nil:
+		v.Errors, releases = report.Errors, c.releases(v.Commit, report.Releases)
+	case !errors.As(err, new(problem)): // the statuses stand without the clone
+		return v, err
+	}
+	v.Releases, v.paging = paginate(r, releases)
+	return v, nil
+}
+
+func (c *console) releases(hash schema.Commit, all []diff.Release) (views []releaseView) {
+	for _, site := range c.Ledger.Sites() {
+		c.look(site, func(state *proxy.State) {
+			for _, release := range all {
+				if release.Target != site.Target {
+					continue
+				}
+				v := releaseView{Release: release}
+				if want := site.Wants[v.App]; want != nil && want.Commit == hash && want.Digest != "" {
+					v.Now = new(newCell(site, state, v.App, time.Now()))
+				} else if state != nil {
+					v.Outcome = outcomeOf(hash, state.Heads[v.App])
+				}
+				views = append(views, v)
+			}
+		})
+	}
+	urgency := func(v releaseView) int { return cmp.Or(v.Now, &cell{}).urgency() }
+	slices.SortStableFunc(views, func(a, b releaseView) int { return cmp.Or(urgency(a)-urgency(b), cmp.Compare(a.App, b.App)) })
+	return views
+}
+
+func outcomeOf(hash schema.Commit, head schema.Head) schema.Outcome {
+	for _, e := range head.History {
+		if e.Action == schema.Shipped && e.Commit == hash {
+			return e.Outcome
+		}
+	}
+	return ""
+}
+
+type diffView struct {
+	commitView
+	// Base is empty for the first commit.
+	Base    schema.Commit        `json:"base,omitempty"`
+	Errors  renderer.Diagnostics `json:"errors,omitempty"`
+	Notices []diff.Notice        `json:"notices"`
+	Changes []diff.Change        `json:"changes"`
+	paging
+}
+
+func (c *console) commitDiff(r *request) (v diffView, err error) {
+	if v.commitView, err = c.resolve(r.PathValue("commit")); err != nil {
+		return v, err
+	}
+	if v.Base = v.base; r.param("base") != "" {
+		base, err := c.resolve(r.param("base"))
+		if err != nil {
+			return v, err
+		}
+		v.Base = base.Commit
+	}
+	report, err := c.report(r.Context(), comparison{v.Base, v.Commit, r.param("app"), r.param("target")})
+	if err != nil {
+		return v, err
+	}
+	v.Errors, v.Notices = report.Errors, report.Notices
+	v.Changes, v.paging = paginate(r, report.Changes)
+	return v, nil
+}

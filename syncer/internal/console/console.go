@@ -1,0 +1,139 @@
+// Package console serves the web console and its JSON API. Each page is a
+// template over one view, and the API gives that same view as JSON.
+package console
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/resound/resound/renderer/diff"
+	"github.com/resound/resound/renderer/graph"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/gitsource"
+	"github.com/resound/resound/syncer/internal/ledger"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// A Syncer is what the console looks into.
+type Syncer interface {
+	// Tip has no result until the branch has been rendered.
+	Tip() diff.Side
+	// Render takes any commit of the clone. The empty one has no files.
+	Render(context.Context, schema.Commit) (diff.Side, error)
+	Commit(schema.Commit) (gitsource.Info, error)
+	// Inspect shows look the state of t, which it must neither change nor keep.
+	Inspect(t schema.Target, look func(proxy.State)) (reachable bool)
+	Act(ctx context.Context, t schema.Target, app string, o proxy.Order) (schema.Head, error)
+}
+
+// Config is what a console runs on.
+type Config struct {
+	Syncer Syncer
+	Ledger *ledger.Ledger
+	Access Access
+	Forge  Forge
+	// ReadOnly, if set, says why nobody can act.
+	ReadOnly string
+	// PublicURL may have a path, which a reverse proxy strips.
+	PublicURL string
+	Log       *slog.Logger
+}
+
+type console struct {
+	Config
+	public *url.URL
+	// root is the path of the front page as browsers see it, with its last slash.
+	root  string
+	mux   *http.ServeMux
+	pages pages
+
+	sides   memo[schema.Commit, diff.Side]
+	reports memo[comparison, *diff.Report]
+	graphs  memo[scope, *graph.Graph]
+}
+
+//go:embed static templates/*.html
+var files embed.FS
+
+const (
+	apiRoot = "/api/v1"
+	policy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
+	maxBody = 64 << 10
+)
+
+// New returns the handler of every path that the console has.
+func New(cfg Config) (http.Handler, error) {
+	public, err := url.Parse(cfg.PublicURL)
+	if err != nil || cfg.PublicURL != "" && (public.Host == "" || !strings.HasPrefix(public.Scheme, "http")) {
+		return nil, errors.New("the public URL must be like https://resound.example")
+	}
+	c := &console{Config: cfg, public: public, root: strings.TrimSuffix(public.Path, "/") + "/", mux: http.NewServeMux(), pages: parsePages()}
+	if err := c.checkAccess(); err != nil {
+		return nil, err
+	}
+	c.route()
+
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.fail(w, &request{Request: r}, problemf(http.StatusForbidden, "This request came from another site, so nothing was done."))
+	}))
+	if public.Host != "" {
+		err = origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
+	}
+	return harden(http.MaxBytesHandler(origins.Handler(c.mux), maxBody)), err
+}
+
+func (c *console) route() {
+	c.mux.Handle("GET /{$}", handle(c, "fleet", c.fleet))
+	show(c, "/fleet", "fleet", c.fleet)
+	show(c, "/commits", "commits", c.commits)
+	show(c, "/commits/{commit}", "commit", c.commit)
+	show(c, "/commits/{commit}/diff", "diff", c.commitDiff)
+	show(c, "/apps/{app}", "config", c.config)
+	show(c, "/apps/{app}/compare", "compare", c.compare)
+	show(c, "/apps/{app}/history", "history", c.history)
+	show(c, "/apps/{app}/rollout", "rollout", c.rollout)
+	show(c, "/apps/{app}/actions/{action}", "action", c.preview)
+	show(c, "/resources", "resources", c.resources)
+	show(c, "/graph", "graph", c.graph)
+	act := handle(c, "action", c.act)
+	c.mux.Handle("POST /apps/{app}/actions/{action}", act)
+	c.mux.Handle("POST "+apiRoot+"/apps/{app}/actions/{action}", act)
+	c.mux.HandleFunc("POST /login", c.logIn)
+	c.mux.HandleFunc("POST /logout", c.logOut)
+	c.mux.Handle("GET /static/", http.FileServerFS(files))
+	c.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		req, err := c.admit(r)
+		if err == nil {
+			err = problemf(http.StatusNotFound, "There is nothing at this address.")
+		}
+		c.fail(w, req, err)
+	})
+}
+
+func show[V any](c *console, path, page string, build func(*request) (V, error)) {
+	h := handle(c, page, build)
+	c.mux.Handle("GET "+path, h)
+	c.mux.Handle("GET "+apiRoot+path, h)
+}
+
+func harden(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		if strings.HasPrefix(r.URL.Path, "/static/") && r.URL.Query().Get("v") == staticVersion() {
+			h.Set("Cache-Control", "max-age=31536000, immutable")
+		}
+		next.ServeHTTP(w, r)
+	})
+}

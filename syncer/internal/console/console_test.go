@@ -1,0 +1,158 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/renderer"
+	"github.com/resound/resound/renderer/diff"
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/internal/gitsource"
+	"github.com/resound/resound/syncer/internal/ledger"
+	"github.com/resound/resound/syncer/proxy"
+)
+
+// A still is a syncer at rest, whose echoes need not have passed a proxy.
+type still struct {
+	Syncer
+	tip   diff.Side
+	state proxy.State
+}
+
+func (s still) Tip() diff.Side                               { return s.tip }
+func (s still) Commit(schema.Commit) (gitsource.Info, error) { return gitsource.Info{}, nil }
+
+func (s still) Inspect(_ schema.Target, look func(proxy.State)) bool {
+	look(s.state)
+	return true
+}
+
+// serve has one target, in which app-0 has the given hosts and each other app ten.
+func serve(t testing.TB, cfg Config, apps, hosts int) http.Handler {
+	tree := fstest.MapFS{"resound.hcl": {Data: []byte("env \"prod\" {\n idc \"bj\" { proxies = [\"bj.example:7400\"] }\n}\n")}}
+	s := still{state: proxy.State{Heads: map[string]schema.Head{}, Echoes: map[string]map[string]schema.Echo{}}}
+	for i := range apps {
+		app := fmt.Sprint("app-", i)
+		tree["apps/"+app+"/app.hcl"] = &fstest.MapFile{Data: []byte(`file "a" { content = "1" }`)}
+		s.state.Heads[app], s.state.Echoes[app] = schema.Head{Stack: schema.Stack{App: app, Serial: 1}}, map[string]schema.Echo{}
+		for n := range hosts {
+			host := fmt.Sprint("<i>host-", n)
+			s.state.Echoes[app][host] = schema.Echo{Host: host, Level: schema.Failed, Stage: schema.StageCheck, Reason: "<i>reason"}
+		}
+		hosts = 10
+	}
+	result, err := renderer.Render(context.Background(), tree)
+	testkit.Must(t, err)
+	s.tip = diff.Side{Revision: diff.Revision{Commit: schema.Commit(strings.Repeat("a", 40))}, FS: tree, Result: result}
+	cfg.Syncer, cfg.Ledger, cfg.Log = s, ledger.New(), testkit.Logger(t)
+	cfg.Ledger.Advance([]ledger.Step{{Commit: s.tip.Commit, Before: []*renderer.Result{{}}, After: result}}, time.Now(), time.Now())
+	h, err := New(cfg)
+	testkit.Must(t, err)
+	return h
+}
+
+// send makes a request from loopback, with headers in pairs.
+func send(h http.Handler, method, url, body string, headers ...string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequestWithContext(context.Background(), method, url, strings.NewReader(body)), httptest.NewRecorder()
+	r.RemoteAddr = "127.0.0.1:5000"
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Add(headers[i], headers[i+1])
+	}
+	h.ServeHTTP(w, r)
+	return w
+}
+
+const home = "http://localhost:7300"
+
+var atHome = Config{Access: Access{Loopback: true}}
+
+func TestHostsAreTextAndComeInPages(t *testing.T) {
+	w := send(serve(t, atHome, 1, 250), "GET", home+"/apps/app-0/rollout?page=3", "")
+	page := w.Body.String()
+	if strings.Contains(page, "<i>") || strings.Count(page, "&lt;i&gt;host-") != 50 || !strings.Contains(page, "check failed: &lt;i&gt;reason") {
+		t.Errorf("the page is %s", page)
+	}
+	if got := w.Header().Get("Content-Security-Policy"); !strings.Contains(got, "default-src 'none'") || strings.Contains(got, "unsafe") {
+		t.Errorf("the policy is %q", got)
+	}
+}
+
+func TestWhoGetsIn(t *testing.T) {
+	behind := func(prefix string) Config {
+		return Config{Access: Access{LoginHeader: "X-User", LoginProxies: []netip.Prefix{netip.MustParsePrefix(prefix)}, Operators: []string{"on-call"}}}
+	}
+	const act = home + "/apps/app-0/actions/restart"
+	for name, c := range map[string]struct {
+		cfg                  Config
+		request, header, has string
+	}{
+		"this machine":           {atHome, "GET " + act, "", "Restart app-0?"},
+		"off loopback":           {Config{}, "GET " + home + "/", "", "--console-tokens"},
+		"a rebound name":         {atHome, "GET http://other.example:7300/", "", "--console-tokens"},
+		"a reverse proxy":        {atHome, "GET " + home + "/", "X-Forwarded-For 192.0.2.1", "--console-tokens"},
+		"a public URL":           {Config{Access: atHome.Access, PublicURL: "https://resound.example"}, "GET " + home + "/", "", "--console-tokens"},
+		"another site":           {atHome, "POST " + act, "Sec-Fetch-Site cross-site", "another site"},
+		"an operator by header":  {behind("127.0.0.1/32"), "GET " + act, "X-User on-call", "Restart app-0?"},
+		"a viewer by header":     {behind("127.0.0.1/32"), "POST " + act, "X-User auditor", "Only operators"},
+		"a header from another":  {behind("192.0.2.0/24"), "GET " + act, "X-User on-call", "through its login proxy"},
+		"no operator's key pair": {Config{Access: atHome.Access, ReadOnly: "Read-only"}, "POST " + act, "", "Read-only"},
+	} {
+		method, url, _ := strings.Cut(c.request, " ")
+		w := send(serve(t, c.cfg, 1, 1), method, url, "", strings.Fields(c.header)...)
+		if !strings.Contains(w.Body.String(), c.has) || (w.Code == http.StatusOK) != strings.HasSuffix(c.has, "?") {
+			t.Errorf("%s gets %d: %s", name, w.Code, w.Body)
+		}
+	}
+}
+
+func TestASessionEndsWithItsToken(t *testing.T) {
+	const secret = "0123456789abcdef"
+	file := filepath.Join(t.TempDir(), "tokens")
+	testkit.Must(t, os.WriteFile(file, []byte("\ufeff# users\r\n\r\nViewer auditor "+secret+"\r\n"), 0o600))
+	h := serve(t, Config{Access: Access{TokenFile: file}}, 1, 1)
+	w := send(h, "POST", home+"/login", "next=//other.example&token="+secret, "Content-Type", "application/x-www-form-urlencoded")
+	cookie, _, _ := strings.Cut(w.Header().Get("Set-Cookie"), ";")
+	if w.Header().Get("Location") != "/" || strings.Contains(cookie, secret) || send(h, "GET", home+"/", "", "Cookie", cookie).Code != http.StatusOK {
+		t.Fatalf("signing in gives %d with %v", w.Code, w.Header())
+	}
+	testkit.Must(t, os.WriteFile(file, nil, 0o600))
+	if w := send(h, "GET", home+"/", "", "Cookie", cookie); w.Code != http.StatusUnauthorized {
+		t.Errorf("a revoked session gets %d", w.Code)
+	}
+}
+
+func TestProposeAChangeOpensTheEditor(t *testing.T) {
+	for api, want := range map[string]string{
+		"":                                 "https://github.com/o/r/edit/main/ops/a.hcl#L3",
+		"https://git.example/api/v3":       "https://git.example/o/r/edit/main/ops/a.hcl#L3",
+		"https://git.example/gitea/api/v1": "https://git.example/gitea/o/r/_edit/main/ops/a.hcl#L3",
+	} {
+		if got := (Forge{api, "o/r", "main", "ops"}).Edit("a.hcl", 3); got != want {
+			t.Errorf("%q gives %s", api, got)
+		}
+	}
+}
+
+// BenchmarkPages has 1,000 apps, of which one has 10,000 hosts.
+func BenchmarkPages(b *testing.B) {
+	h := serve(b, atHome, 1000, 10_000)
+	for name, path := range map[string]string{"fleet": "/", "rollout": "/apps/app-0/rollout"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if w := send(h, "GET", home+path, ""); w.Code != http.StatusOK {
+					b.Fatal(w.Body)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,79 @@
+// Every page works without this script. It keeps the parts marked data-live
+// current, by fetching the page again, and lets "/" reach the search box.
+
+const pause = 1500;
+const patience = 15000;
+const regions = [...document.querySelectorAll("[data-live]")];
+const stale = document.getElementById("stale");
+
+// patch changes only what differs, so that focus, selection and scrolling stay.
+function patch(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  // A focused "Pause" must not turn into another action under the reader's finger.
+  const otherAction = shown.matches?.(".button") && shown.textContent !== fresh.textContent;
+  if (shown.nodeName !== fresh.nodeName || shown.nodeType !== Node.ELEMENT_NODE || otherAction) {
+    shown.replaceWith(fresh);
+    return;
+  }
+  for (const name of shown.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  }
+  const had = [...shown.childNodes];
+  const wanted = [...fresh.childNodes];
+  wanted.forEach((node, i) => (had[i] ? patch(had[i], node) : shown.append(node)));
+  had.slice(wanted.length).forEach((node) => node.remove());
+}
+
+// The server chooses the most urgent target where the address names none. A
+// page must then stay on the one that it shows.
+const target = document.getElementById("app")?.dataset.target;
+if (target) {
+  const url = new URL(location);
+  url.searchParams.set("target", target);
+  history.replaceState(null, "", url.href.replaceAll("%2F", "/"));
+}
+
+async function refresh() {
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(patience) });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (regions.every((region) => page.getElementById(region.id))) {
+    regions.forEach((region) => patch(region, page.getElementById(region.id)));
+    document.title = page.title;
+  } else if (response.ok && document.getElementById("problem")) {
+    location.reload();
+  } else {
+    throw new Error(page.querySelector("main p")?.textContent ?? `The answer was ${response.status}.`);
+  }
+}
+
+async function follow() {
+  let heard = new Date();
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, pause));
+    if (document.hidden) continue;
+    try {
+      await refresh();
+      heard = new Date();
+      stale.hidden = true;
+    } catch (error) {
+      const why = error.name === "Error" ? error.message : "The syncer does not answer.";
+      const text = `This page is as of ${heard.toLocaleTimeString()}, and keeps trying. ${why}`;
+      if (stale.textContent !== text) stale.textContent = text;
+      stale.hidden = false;
+    }
+  }
+}
+
+if (regions.length > 0) follow();
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.ctrlKey && !event.metaKey && !event.target.matches("input, select")) {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  }
+});
