@@ -97,6 +97,8 @@ func TestRealBrowserFollowsACommitAndRollsBack(t *testing.T) {
 	b.shows(".settings", "resource mysql.orders")
 	b.click(".tabs a", "Graph")
 	b.await("document.querySelectorAll('#graph .node[transform]').length == 2 && document.querySelector('#graph .edge')")
+	b.click(".chips a", "Table")
+	b.shows("table", "by reference")
 
 	b.do(chromedp.Navigate(url + "apps/orders"))
 	b.click("a.button", "Roll back")
