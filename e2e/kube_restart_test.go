@@ -25,7 +25,8 @@ func (m *mirrorRig) addDeployment() {
 }
 
 // control plays the controller, once the workload has got to this generation.
-func (m *mirrorRig) control(path string, generation int, status string) {
+func (m *mirrorRig) control(generation int, status string) {
+	const path = ordersDeployment
 	m.t.Helper()
 	m.mirror.await(func() error {
 		if got := m.stored(path).Metadata.Generation; got != generation {
@@ -47,7 +48,7 @@ func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
 	m.startSyncer()
 	m.addDeployment()
 	first := m.forge.merge("Add orders", ordersInBJ(app+pooled(1)))
-	m.control(ordersDeployment, 2, rolled)
+	m.control(2, rolled)
 	m.awaitStatus(first, whole, schema.Success, "1/1 hosts reloaded")
 
 	pod := m.openPod(kube.Watch)
@@ -55,14 +56,14 @@ func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
 	m.mirror.start()
 	m.ship(ordersInBJ(app + pooled(1) + live))
 	awaitSettings(t, podSettings{1, "live"}, pod)
-	m.control(ordersDeployment, 2, rolled) // neither a new process nor a remote value rolled it
+	m.control(2, rolled) // neither a new process nor a remote value rolled it
 
 	// The status still says that all is well, but of the generation before.
 	bad := m.forge.merge("Break orders", ordersInBJ(app+pooled(2)+live))
 	m.awaitHosts("kubernetes written")
-	m.control(ordersDeployment, 3, `"replicas": 3, "updatedReplicas": 1, "conditions": [{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]`)
+	m.control(3, `"replicas": 3, "updatedReplicas": 1, "conditions": [{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]`)
 	m.awaitStatus(bad, whole, schema.Failure, "reload failed on kubernetes", "progress deadline")
-	m.control(ordersDeployment, 4, rolled)
+	m.control(4, rolled)
 	m.awaitHosts("kubernetes reloaded")
 	if got := m.stored(ordersConfigMap).Data["application.yaml"]; got != "pool: 1\n" {
 		t.Errorf("after the rollback the ConfigMap holds %q", got)
@@ -71,7 +72,7 @@ func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
 	order := newProcess(t, "restart", program(t, "resound"), "restart", "orders", "--target", "prod/bj")
 	order.dir, order.env = m.work.Dir, append(order.env, trustVariables(m.credentials(as(trust.Operator, "on-call")))...)
 	order.start()
-	m.control(ordersDeployment, 5, rolled)
+	m.control(5, rolled)
 	if code := order.wait(); code != 0 {
 		t.Errorf("resound restart exits %d", code)
 	}
