@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strconv"
 	"unicode/utf8"
 
@@ -28,6 +29,19 @@ type object struct {
 }
 
 func (o object) String() string { return o.kind + " " + o.Namespace + "/" + o.Name }
+
+// checkSize catches what the renderer could only estimate. It gives no figure,
+// which would tell the length of a secret.
+func (o object) checkSize() error {
+	size := 0
+	for _, value := range o.Data {
+		size += len(value)
+	}
+	if size > schema.MaxObjectBytes {
+		return fmt.Errorf("%s would hold more than the 1 MiB that Kubernetes takes", o)
+	}
+	return nil
+}
 
 // matches lets others add labels and annotations, but no keys.
 func (o object) matches(live *kubeapi.Object) bool {
@@ -124,7 +138,7 @@ func (w *worker) apply(ctx context.Context, o object, live *kubeapi.Object, dryR
 	if o.resource == kubeapi.ConfigMaps {
 		text, binary := map[string]string{}, map[string][]byte{}
 		for key, value := range o.Data {
-			if utf8.Valid(value) {
+			if utf8.Valid(value) && !bytes.Contains(value, []byte{0}) {
 				text[key] = string(value)
 			} else {
 				binary[key] = value
@@ -151,7 +165,7 @@ func (w *worker) dropStrays(ctx context.Context, o object, live *kubeapi.Object)
 }
 
 func (w *worker) patch(ctx context.Context, o object, kind types.PatchType, body map[string]any, options metav1.PatchOptions) (*kubeapi.Object, error) {
-	encoded, err := json.Marshal(body)
+	encoded, err := encodePatch(body)
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +179,21 @@ func (w *worker) patch(ctx context.Context, o object, kind types.PatchType, body
 		return nil, judge("write "+o.String(), err)
 	}
 	return kubeapi.Decode(u)
+}
+
+// JSON leaves these as they are, but YAML refuses or changes them.
+var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// encodePatch writes JSON that means the same as YAML, which is how the server
+// reads an apply. With HTML escapes, 1 MiB of XML would pass its 3 MiB for a request.
+func encodePatch(body map[string]any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(body)
+	return notYAML.ReplaceAllFunc(out.Bytes(), func(char []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0])
+	}), err
 }
 
 // judge tells the API server's no from an outage or a lost race.
