@@ -90,9 +90,20 @@ func TestSpringFindsItsFileAmongSeveralKeys(t *testing.T) {
 }
 
 func TestALevelThatTheMirrorCannotReachIsWarnedOf(t *testing.T) {
-	for text, want := range map[string]string{`reload {}`: "only by rolling workloads", `confirm { by = "app" }`: "cannot hear from the app"} {
-		if r := render(t, repo(appA, inShop+text)); errorMessages(r) != "" || strings.Count(messages(r), want) != 1 {
+	const byApp = `confirm { by = "app" }`
+	const rolled = "kubernetes {\nnamespace = \"shop\"\nworkloads = [\"deployment/a\"]\n}\nreload { strategy = \"restart\" }\n"
+	for text, want := range map[string]string{
+		inShop + `reload {}`: "once its ConfigMap is written",
+		inShop + byApp:       "once its ConfigMap is written",
+		rolled + byApp:       "once its workloads have rolled",
+	} {
+		if r := render(t, repo(appA, text)); errorMessages(r) != "" || strings.Count(messages(r), want) != 1 {
 			t.Errorf("%s gives\n%s", text, messages(r))
+		}
+	}
+	for _, text := range []string{inShop, rolled} {
+		if got := messages(render(t, repo(appA, text))); strings.Contains(got, "will count") {
+			t.Errorf("%s gives\n%s", text, got)
 		}
 	}
 }

@@ -72,6 +72,9 @@ type Echo struct {
 	Unit string `json:"unit,omitempty"`
 	// Mirror means that the host is a resound-kube.
 	Mirror bool `json:"mirror,omitempty"`
+	// Ceiling, if set, is the highest level that the host has a way to prove for
+	// this release. No more is asked of it, and descriptions name the lower level.
+	Ceiling Level `json:"ceiling,omitempty"`
 
 	// The proxy sets the rest. At is when the echo came, and Via through which
 	// proxy. Gone is when the host was found to be connected no more.
@@ -86,8 +89,10 @@ func (e Echo) Answers(r Release) bool {
 	return e.Digest == r.Digest && e.Serial >= r.Assigned && e.Restart >= r.Restart
 }
 
-// Confirms reports whether e got as far with r as r needs.
-func (e Echo) Confirms(r Release) bool { return e.Answers(r) && e.Level.Reaches(r.Confirm) }
+// Confirms reports whether e got as far with r as r needs, or as its host can.
+func (e Echo) Confirms(r Release) bool {
+	return e.Answers(r) && (e.Level.Reaches(r.Confirm) || e.Ceiling != "" && e.Level.Reaches(e.Ceiling))
+}
 
 // Validate checks what becomes part of a key or a status.
 func (e Echo) Validate() error {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,21 @@ type release struct {
 	configMap, secret object
 }
 
+// stamps reports whether the workloads' templates must bear a mark of the release.
+func (rel *release) stamps() bool {
+	return rel.Rolls() || rel.of.Restart > 0 && len(rel.Kubernetes.Workloads) > 0
+}
+
+// ceiling is the most that the cluster can show: only a rolled workload proves
+// that pods have read the objects, and no app reports from there. A restart from
+// before a rollback says nothing of the pods since.
+func (rel *release) ceiling() schema.Level {
+	if rel.Rolls() || rel.stamps() && rel.of.Restart >= rel.of.Assigned {
+		return schema.Reloaded
+	}
+	return schema.Written
+}
+
 // open makes r the worker's release.
 func (w *worker) open(ctx context.Context, r schema.Release) error {
 	if w.release != nil && w.release.of == r {
@@ -43,7 +59,11 @@ func (w *worker) open(ctx context.Context, r schema.Release) error {
 	if err != nil {
 		return refusal{err}
 	}
-	w.release, w.rolling = layOut(b, r, opened), time.Time{}
+	rel := layOut(b, r, opened)
+	if err := cmp.Or(rel.configMap.checkSize(), rel.secret.checkSize()); err != nil {
+		return refusal{err}
+	}
+	w.release, w.rolling = rel, time.Time{}
 	return nil
 }
 

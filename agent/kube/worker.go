@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/resound/resound/agent/internal/echo"
 	"github.com/resound/resound/agent/internal/hook"
 	"github.com/resound/resound/schema"
 )
@@ -142,19 +142,16 @@ func (w *worker) attempt(ctx context.Context, r schema.Release) (_ schema.Echo, 
 		w.log.Warn("repaired an edit by hand", "namespace", w.release.Kubernetes.Namespace)
 		e.Repaired = time.Now().UTC()
 	}
-	e.Level, e.Running = schema.Written, r.Digest
+	e.Level, e.Ceiling, e.Running = schema.Written, w.release.ceiling(), r.Digest
 	// Once confirmed, the workloads' later ups and downs are not this release's.
-	if w.said.Answers(r) && w.said.Level == schema.Reloaded {
-		e.Level = schema.Reloaded
+	if !w.release.stamps() || w.said.Answers(r) && w.said.Level.Reaches(e.Ceiling) {
+		e.Level = e.Ceiling
 		return e, w.cfg.Poll
 	}
 	return w.reload(ctx, e, r)
 }
 
 func (w *worker) reload(ctx context.Context, e schema.Echo, r schema.Release) (_ schema.Echo, again time.Duration) {
-	if !w.release.Rolls() && (r.Restart == 0 || len(w.release.Kubernetes.Workloads) == 0) {
-		return e, w.cfg.Poll
-	}
 	waiting, err := w.roll(ctx, w.release)
 	if w.rolling.IsZero() {
 		w.rolling = time.Now()
@@ -169,7 +166,7 @@ func (w *worker) reload(ctx context.Context, e schema.Echo, r schema.Release) (_
 	case waiting != "":
 		return e, soon
 	}
-	e.Level = schema.Reloaded
+	e.Level = e.Ceiling
 	return e, w.cfg.Poll
 }
 
@@ -179,7 +176,7 @@ type refusal struct{ error }
 func (r refusal) Unwrap() error { return r.error }
 
 func (w *worker) failed(e schema.Echo, r schema.Release, stage schema.Stage, err error) (_ schema.Echo, again time.Duration) {
-	e.Reason = strings.ToValidUTF8(err.Error()[:min(len(err.Error()), schema.MaxReasonBytes)], "")
+	e.Reason = echo.Reason(err.Error())
 	refused := errors.As(err, new(refusal))
 	// An API server that has just started forbids everything until it has read its roles.
 	if apierrors.IsForbidden(err) {

@@ -31,3 +31,21 @@ func TestTargetWithoutAMirrorGoesOn(t *testing.T) {
 	f.pass(10 * time.Second)
 	f.says(schema.Success, "2/2 hosts written")
 }
+
+func TestMirrorCountsAtItsCeilingAndHostsDoNot(t *testing.T) {
+	f := newFleet(t, 1, schema.Policy{})
+	f.needs = schema.InUse
+	f.join("cluster")
+	f.commit("a")
+	say := func(host string, level, ceiling schema.Level) {
+		f.echoes[host] = schema.Echo{App: app, Host: host, Serial: f.head.Serial, Digest: "a", Level: level, Ceiling: ceiling, At: f.now}
+		f.plan()
+	}
+	say("web-1", schema.Reloaded, "")
+	say("cluster", schema.Written, schema.Reloaded)
+	f.says(schema.Pending, "0/2 hosts in use; waiting for cluster, web-1")
+	say("cluster", schema.Reloaded, schema.Reloaded)
+	f.says(schema.Pending, "1/2 hosts reloaded; waiting for web-1")
+	say("web-1", schema.InUse, "")
+	f.says(schema.Success, "2/2 hosts reloaded")
+}

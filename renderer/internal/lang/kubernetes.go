@@ -145,13 +145,15 @@ func (b blockRun) checkKeys(bundle schema.Bundle) {
 	}
 }
 
-// checkConfirmable only warns, since hosts may run the app too and get further.
+// checkConfirmable warns where green says less of the pods than the app asks for.
 func (b blockRun) checkConfirmable(bundle schema.Bundle) {
 	warn := func(text string) { b.app.notes.Warnings.Warnf(b.name.at, "%s", text) }
 	switch needs := bundle.Needs(); {
+	case needs != schema.Written && !bundle.Rolls():
+		warn(`the cluster will count as confirmed once its ConfigMap is written, though no pod need have read it; ` +
+			`for more, name workloads with strategy = "restart", or use the node agent with mirror = false`)
 	case needs == schema.InUse:
-		warn(`resound-kube cannot hear from the app, so it never confirms by "app"; confirm by "file" or "reload", or set mirror = false`)
-	case needs == schema.Reloaded && !bundle.Rolls():
-		warn(`resound-kube confirms a reload only by rolling workloads; name them, with strategy = "restart", or confirm by "file"`)
+		warn(`the cluster will count as confirmed once its workloads have rolled, since resound-kube cannot hear from the app; ` +
+			`for more, use the node agent with mirror = false`)
 	}
 }

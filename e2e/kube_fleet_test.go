@@ -1,0 +1,35 @@
+//go:build real
+
+package e2e_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+func TestRealAppOnHostsAndInPodsGoesGreenAtTheLowerLevel(t *testing.T) {
+	t.Parallel()
+	m, addr := newMirrorRig(t), testkit.FreeAddr(t)
+	h := m.addHost(m.idcs[0], "web-1", "orders")
+	h.argv = append(h.argv, "--listen", addr)
+	h.start()
+	m.startSyncer()
+	commit := m.forge.merge("Add orders", ordersInBJ(mirroredInShop+pooled(1)+`confirm { by = "app" }`))
+	m.awaitHosts("kubernetes written, web-1 written")
+	m.awaitStatus(commit, whole, schema.Pending, "1/2 hosts written; waiting for web-1")
+
+	report := fmt.Sprintf(`{"version": %q, "healthy": true}`, strings.TrimSpace(readFile(t, h.path("orders", ".version"))))
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+addr+"/v1/apps/orders/report", strings.NewReader(report))
+	testkit.Must(t, err)
+	req.SetBasicAuth("orders", readFile(t, h.path("orders", ".token")))
+	resp, err := http.DefaultClient.Do(req)
+	testkit.Must(t, err)
+	testkit.Must(t, resp.Body.Close())
+	m.awaitStatus(commit, whole, schema.Success, "2/2 hosts written")
+	m.awaitHosts("kubernetes written, web-1 in_use")
+}
