@@ -94,8 +94,11 @@ func TestDevFollowsASubfolderAsItGrows(t *testing.T) {
 	d.waitForHead().exits(0, "orders: 3/3 hosts")
 	d.requireFile("bj", "host-3", "orders", "bj n3")
 
-	repo.Commit("Add an app", files{"ops/" + billingHCL: plainApp("billing 1")})
+	repo.Commit("Add an app", files{"ops/" + billingHCL: plainApp("billing 1") + `kubernetes { namespace = "shop" }`})
 	d.waitForHead().exits(0, "resound success billing: 3/3 hosts")
+	if strings.Contains(d.log(), "resound-kube") {
+		t.Error("dev waited for a mirror, and has none")
+	}
 	d.requireFile("bj", "host-2", "billing", "billing 1")
 	repo.Commit("Add an IDC", files{"ops/resound.hcl": devFleet(addr, "bj", "sh")})
 	d.waitForHead().exits(0, "resound success billing, orders: 3/3 hosts")

@@ -40,6 +40,8 @@ type Config struct {
 
 	// Proxies, if set, replace every address in resound.hcl.
 	Proxies []string
+	// NoMirror publishes nothing for resound-kube, so no release waits for it to join.
+	NoMirror bool
 	// Prepare, if set, sees each tip before anything of it is published.
 	Prepare func(context.Context, *renderer.Result) error
 	// Report, if set, is told each new status, one at a time.

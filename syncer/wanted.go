@@ -19,7 +19,7 @@ func (d *driver) wanted(app string, head schema.Head, t *track) (_ *rollout.Want
 	switch want := d.wants.Apps[app]; {
 	case want != nil && !want.Held:
 		w = want.Wanted
-		w.Policy = policy(want, head)
+		w.Policy, w.Mirrored = policy(want, head), w.Mirrored && !d.cfg.NoMirror
 	case want != nil || !d.wants.Complete:
 		return nil, recheck
 	}

@@ -125,7 +125,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	hosts := &hosts{options: o, vars: vars, etcd: etcd.URL(), proxy: listener.Addr().String(), group: g, log: log}
 	s, err := syncer.New(syncer.Config{
 		Git: git, State: filepath.Join(o.state, "syncer"), Poll: pollGit, Log: log,
-		Proxies: []string{hosts.proxy}, Prepare: hosts.prepare, Console: localConsole(),
+		Proxies: []string{hosts.proxy}, NoMirror: true, Prepare: hosts.prepare, Console: localConsole(),
 		Report: func(c schema.Commit, s schema.Status) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), cli.StatusLine(c, s)) },
 	})
 	if err != nil {
