@@ -1,10 +1,14 @@
 package e2e_test
 
 import (
+	"crypto/tls"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/internal/testkit/pkitest"
 	"github.com/resound/resound/schema/trust"
 )
 
@@ -32,6 +36,18 @@ func (a *authority) issue(id trust.Identity) trust.Files {
 	a.shell.resound(args...).exits(0)
 	base := filepath.Join(a.shell.dir, "pki", strings.ReplaceAll(id.String(), "/", "-"))
 	return trust.Files{CA: a.file, Cert: base + ".pem", Key: base + ".key"}
+}
+
+// expired signs what `pki issue` would not.
+func (a *authority) expired(id trust.Identity) *tls.Config {
+	t := a.shell.t
+	ca := trust.Pair{Cert: []byte(readFile(t, a.file)), Key: []byte(readFile(t, filepath.Join(a.shell.dir, "pki", "ca.key")))}
+	pair, err := trust.Order{Identity: id, Until: time.Now().Add(-time.Minute)}.Issue(ca)
+	testkit.Must(t, err)
+	dir := t.TempDir()
+	return pkitest.Load(t, trust.Files{
+		CA: a.file, Cert: writeFile(t, filepath.Join(dir, "pem"), string(pair.Cert)), Key: writeFile(t, filepath.Join(dir, "key"), string(pair.Key)),
+	})
 }
 
 func as(role trust.Role, name string) trust.Identity { return trust.Identity{Role: role, Name: name} }

@@ -63,7 +63,7 @@ func Open(endpoints []string, config *tls.Config, login Login) (*Store, error) {
 		TLS:                  config,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 10 * time.Second,
-		DialOptions:          []grpc.DialOption{api.Reconnect()},
+		DialOptions:          []grpc.DialOption{api.Reconnect(), noteRefusals(config != nil)},
 		Logger:               zap.NewNop(),
 	})
 	if err != nil {

@@ -164,9 +164,10 @@ func (s *Store) watch(ctx context.Context, from, to string, revision int64, deli
 func (s *Store) get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	resp, err := s.etcd.Get(ctx, key, opts...)
+	var refusal string
+	resp, err := s.etcd.Get(context.WithValue(ctx, refusalKey{}, &refusal), key, opts...)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, s.silent()
+		return nil, fmt.Errorf("%w%s", s.silent(), refusal)
 	}
 	return resp, err
 }

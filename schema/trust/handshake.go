@@ -2,7 +2,9 @@ package trust
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -39,13 +41,38 @@ func (a accepting) Clone() credentials.TransportCredentials {
 }
 
 func (a accepting) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, auth, err := a.TransportCredentials.ServerHandshake(raw)
+	held := &heldOpen{Conn: raw}
+	conn, auth, err := a.TransportCredentials.ServerHandshake(held)
 	if err != nil {
 		a.refused(raw.RemoteAddr(), err)
+		hangUp(raw)
 		return nil, nil, err
 	}
+	held.accepted = true
 	expiry := auth.(credentials.TLSInfo).State.PeerCertificates[0].NotAfter
 	return expiring{conn, time.AfterFunc(time.Until(expiry), func() { _ = raw.Close() })}, auth, nil
+}
+
+// heldOpen keeps gRPC from closing a connection whose handshake fails.
+type heldOpen struct {
+	net.Conn
+	accepted bool
+}
+
+func (h *heldOpen) Close() error {
+	if !h.accepted {
+		return nil
+	}
+	return h.Conn.Close()
+}
+
+// hangUp lets a refused caller read why. In TLS 1.3 it is already writing, and
+// a prompt close would tell it only of a broken pipe.
+func hangUp(raw net.Conn) {
+	if tcp, ok := raw.(*net.TCPConn); ok && errors.Join(tcp.CloseWrite(), tcp.SetReadDeadline(time.Now().Add(5*time.Second))) == nil {
+		_, _ = io.CopyN(io.Discard, raw, 64<<10)
+	}
+	_ = raw.Close()
 }
 
 type expiring struct {

@@ -43,11 +43,11 @@ func (f Files) TLS() (*tls.Config, error) {
 	// match, and the last pair that did is used.
 	var last atomic.Pointer[tls.Certificate]
 	last.Store(pair)
-	current := func() (*tls.Certificate, error) {
+	current := func() *tls.Certificate {
 		if renewed, err := f.load(); err == nil {
 			last.Store(renewed)
 		}
-		return last.Load(), nil
+		return last.Load()
 	}
 	pem, err := os.ReadFile(f.CA)
 	if err != nil {
@@ -59,8 +59,8 @@ func (f Files) TLS() (*tls.Config, error) {
 	}
 	return &tls.Config{
 		MinVersion:           tls.VersionTLS12,
-		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current() },
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return current() },
+		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current(), nil },
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return current(), nil },
 		RootCAs:              pool,
 		ClientCAs:            pool,
 		ClientAuth:           tls.RequireAndVerifyClientCert,

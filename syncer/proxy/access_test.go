@@ -191,6 +191,22 @@ func TestOnlyAProxyMayAnswer(t *testing.T) {
 	refused(t, err, "not of a proxy")
 }
 
+func TestARefusedCallerIsToldWhy(t *testing.T) {
+	n, ca, _ := secured(t)
+	foreign := pkitest.New(t).Issue(as(trust.Operator), time.Hour)
+	foreign.CA = ca.File
+	for want, files := range map[string]trust.Files{
+		"tls: expired certificate":           ca.Issue(as(trust.Operator), -time.Minute),
+		"tls: unknown certificate authority": foreign,
+	} {
+		// A prompt close loses the reason only now and then.
+		for range 20 {
+			_, err := proxy.Route{Target: target, Proxies: []string{n.addr}, TLS: pkitest.Load(t, files)}.Open(t.Context())
+			refused(t, err, want)
+		}
+	}
+}
+
 func TestAConnectionEndsWithItsCertificateAndResumesWithTheNext(t *testing.T) {
 	n, ca, _ := secured(t)
 	files := ca.Issue(as(trust.Viewer), time.Hour)
