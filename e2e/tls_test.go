@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"crypto/tls"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/internal/testkit/pkitest"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/trust"
@@ -96,6 +98,21 @@ func etcdCalls(t testing.TB, conn *grpc.ClientConn) map[string]bool {
 		}
 	}
 	return worked
+}
+
+func TestTheSyncerSpeaksTLSToTheForgeAndToBrowsers(t *testing.T) {
+	t.Parallel()
+	a, addr := newAuthority(t), testkit.FreeAddr(t)
+	flags := append([]string{"syncer", "--state", t.TempDir(), "--listen", addr}, trustFlags(a.issue(as(trust.Syncer, "main")))...)
+	a.shell.resound(append(flags, "--repo", "http://git.example/config.git")...).exits(2, "--repo would cross the network in plaintext")
+
+	web := a.issue(as(trust.Proxy, "web"))
+	flags = append(flags, "--repo", gittest.New(t).Dir, "--listen-cert", web.Cert, "--listen-key", web.Key)
+	syncer := newProcess(t, "syncer", append([]string{program(t, "resound")}, flags...)...).start()
+	syncer.awaitPage(addr, "/healthz", http.StatusBadRequest, "HTTPS server")
+	conn, err := (&tls.Dialer{Config: &tls.Config{RootCAs: pkitest.Load(t, web).RootCAs}}).DialContext(t.Context(), "tcp", addr)
+	testkit.Must(t, err)
+	testkit.Must(t, conn.Close())
 }
 
 func TestPKIRefusesWhatCannotWork(t *testing.T) {

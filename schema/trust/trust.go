@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
-	"time"
 )
 
 // Files names a program's PEM files. Plaintext is never a default: either all
@@ -35,6 +34,25 @@ func (f Files) TLS() (*tls.Config, error) {
 	if err := f.Validate(); err != nil || f.Insecure {
 		return nil, err
 	}
+	config, err := f.Showing()
+	if err != nil {
+		return nil, err
+	}
+	pem, err := os.ReadFile(f.CA)
+	if err != nil {
+		return nil, fmt.Errorf("load the CA: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
+	}
+	config.RootCAs, config.ClientCAs, config.ClientAuth = pool, pool, tls.RequireAndVerifyClientCert
+	return config, nil
+}
+
+// Showing returns settings that show the certificate, and ask for none. That
+// suits a server whose callers are browsers and webhooks.
+func (f Files) Showing() (*tls.Config, error) {
 	pair, err := f.load()
 	if err != nil {
 		return nil, err
@@ -49,21 +67,10 @@ func (f Files) TLS() (*tls.Config, error) {
 		}
 		return last.Load()
 	}
-	pem, err := os.ReadFile(f.CA)
-	if err != nil {
-		return nil, fmt.Errorf("load the CA: %w", err)
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
-	}
 	return &tls.Config{
 		MinVersion:           tls.VersionTLS12,
 		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current(), nil },
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return current(), nil },
-		RootCAs:              pool,
-		ClientCAs:            pool,
-		ClientAuth:           tls.RequireAndVerifyClientCert,
 	}, nil
 }
 
@@ -75,14 +82,12 @@ func (f Files) load() (*tls.Certificate, error) {
 	return &pair, nil
 }
 
-// Identity returns who the certificate says that this program is.
+// Identity returns who the certificate says that this program is. An expired one
+// will do: an agent must still start, and serve its apps from its cache.
 func (f Files) Identity() (Identity, error) {
 	pair, err := f.load()
 	if err != nil {
 		return Identity{}, err
-	}
-	if time.Now().After(pair.Leaf.NotAfter) {
-		return Identity{}, fmt.Errorf("%s expired on %s", f.Cert, pair.Leaf.NotAfter.Format(time.DateOnly))
 	}
 	return IdentityOf(pair.Leaf)
 }

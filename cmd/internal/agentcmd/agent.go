@@ -81,7 +81,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	if err := o.complete(); err != nil {
 		return err
 	}
-	if err := o.checkCertificate(); err != nil {
+	if err := o.tls.CheckHost(o.Target, o.Host); err != nil {
 		return err
 	}
 	o.Log = cli.Logger(cmd)
@@ -106,7 +106,7 @@ func (o *options) run(cmd *cobra.Command) error {
 
 func (o *options) complete() (err error) {
 	if id, err := o.tls.Identity(); o.Host == "" && err == nil && id.Role == trust.Host {
-		o.Host = id.Name // checkCertificate reports the other cases
+		o.Host = id.Name // CheckHost reports the other cases
 	}
 	if o.Kubernetes = o.node.config(); o.Host == "" && o.node.on {
 		return cli.Usagef("--kubernetes needs the node's name as --host")
@@ -135,17 +135,5 @@ func (o *options) complete() (err error) {
 		return err
 	}
 	o.TLS, err = o.tls.Config()
-	return err
-}
-
-// checkCertificate refuses one with which no proxy would take this host's echoes.
-func (o *options) checkCertificate() error {
-	if config, err := o.tls.ConfigFor(trust.Host); config == nil || err != nil {
-		return err
-	}
-	id, err := o.tls.Identity()
-	if err == nil && (id.Target != o.Target || id.Name != o.Host) {
-		return fmt.Errorf("%s is the certificate of %s in %s, but --host, --env and --idc say %s in %s", o.tls.Cert, id.Name, id.Target, o.Host, o.Target)
-	}
 	return err
 }

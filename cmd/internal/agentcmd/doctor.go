@@ -49,7 +49,7 @@ func (o *doctorOptions) diagnose(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := o.checkCertificate(); err != nil {
+	if err := o.tls.CheckHost(o.Target, o.Host); err != nil {
 		findings = slices.Insert(findings, 0, agent.Finding{Subject: "certificate", Detail: err.Error()})
 	}
 	ok := !slices.ContainsFunc(findings, func(f agent.Finding) bool { return !f.OK })

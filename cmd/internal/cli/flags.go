@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/trust"
 )
 
@@ -70,6 +71,18 @@ func (t *TLS) ConfigFor(role trust.Role) (*tls.Config, error) {
 		err = fmt.Errorf("%s is the certificate of %s; this needs the role %s", t.Cert, id, role)
 	}
 	return config, err
+}
+
+// CheckHost refuses a certificate with which no proxy would take a host's echoes.
+func (t *TLS) CheckHost(target schema.Target, name string) error {
+	if config, err := t.ConfigFor(trust.Host); config == nil || err != nil {
+		return err
+	}
+	id, err := t.Identity()
+	if err == nil && (id.Target != target || id.Name != name) {
+		return fmt.Errorf("%s is the certificate of %s in %s, but --host, --env and --idc say %s in %s", t.Cert, id.Name, id.Target, name, target)
+	}
+	return err
 }
 
 // Require marks flags that cmd cannot run without.

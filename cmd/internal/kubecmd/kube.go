@@ -11,7 +11,6 @@ import (
 
 	"github.com/resound/resound/agent/kube"
 	"github.com/resound/resound/cmd/internal/cli"
-	"github.com/resound/resound/schema/trust"
 )
 
 type options struct {
@@ -89,7 +88,10 @@ func (o *options) complete() (err error) {
 	} else if o.Poll == 0 {
 		return cli.Usagef("--poll must be longer than 0")
 	}
-	if o.TLS, err = o.tls.ConfigFor(trust.Host); err != nil {
+	if err := o.tls.CheckHost(o.Target, o.Host); err != nil {
+		return err
+	}
+	if o.TLS, err = o.tls.Config(); err != nil {
 		return err
 	}
 	if o.EtcdLogin, err = o.login.Read(); err != nil {

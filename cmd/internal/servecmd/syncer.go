@@ -2,8 +2,10 @@ package servecmd
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"time"
 
@@ -25,6 +27,7 @@ type syncerOptions struct {
 	listen, webhookSecret string
 	noReview              bool
 	tls                   cli.TLS
+	https                 trust.Files
 	console               consoleFlags
 }
 
@@ -45,6 +48,7 @@ Every flag can also be set by its variable: --forge-repo by RESOUND_FORGE_REPO.`
 	o.register(cmd.Flags())
 	cli.FromEnv(cmd.Flags())
 	cli.Require(cmd, "repo", "state", "listen")
+	cmd.MarkFlagsRequiredTogether("listen-cert", "listen-key")
 	return cmd
 }
 
@@ -56,6 +60,8 @@ func (o *syncerOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.PublicURL, "public-url", "", "`URL` that statuses link to (default: the listen address)")
 	flags.DurationVar(&o.Poll, "poll", 30*time.Second, "how often to fetch without a webhook")
 	flags.StringVar(&o.webhookSecret, "webhook-secret-file", "", "`file` with the secret that signs webhooks; without it all are refused")
+	flags.StringVar(&o.https.Cert, "listen-cert", "", "PEM `file` with which --listen serves HTTPS")
+	flags.StringVar(&o.https.Key, "listen-key", "", "PEM `file` of that certificate's key")
 	cli.LogFlags(flags)
 	o.tls.Register(flags)
 	o.console.register(flags)
@@ -75,8 +81,16 @@ func (o *syncerOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer listener.Close()
+	scheme := "http://"
+	if o.https.Cert != "" {
+		config, err := o.https.Showing()
+		if err != nil {
+			return err
+		}
+		scheme, listener = "https://", tls.NewListener(listener, config)
+	}
 	if o.PublicURL == "" {
-		o.PublicURL = "http://" + reachable(listener.Addr())
+		o.PublicURL = scheme + reachable(listener.Addr())
 	}
 	o.Console.Loopback = cli.OnLoopback(listener)
 	o.Log = cli.Logger(cmd)
@@ -106,6 +120,11 @@ func (o *syncerOptions) complete(ctx context.Context) (err error) {
 	if o.TLS, err = o.tls.ConfigFor(trust.Syncer); err != nil {
 		return err
 	}
+	for flag, address := range map[string]string{"--repo": o.Git.URL, "--forge-url": o.Forge.URL} {
+		if o.TLS != nil && leavesInPlaintext(address) {
+			return cli.Usagef("%s would cross the network in plaintext; use HTTPS or SSH, or --insecure", flag)
+		}
+	}
 	if o.Console, err = o.console.load(o.tls.CA); err != nil {
 		return err
 	}
@@ -115,6 +134,14 @@ func (o *syncerOptions) complete(ctx context.Context) (err error) {
 		return err
 	}
 	return nil
+}
+
+func leavesInPlaintext(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "git" {
+		return false
+	}
+	return u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 // reachable puts this machine's name in place of a wildcard address.
