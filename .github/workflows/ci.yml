@@ -32,11 +32,12 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
-      - name: Install the readers that tests compare with, and a browser
-        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends default-jdk-headless python3 python3-yaml chromium
+      - name: Install the readers that tests compare with
+        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends default-jdk-headless python3 python3-yaml
       - name: Install nginx and D-Bus, and let tests have mounts of their own
         run: sudo apt-get install --yes --no-install-recommends dbus-daemon nginx && sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - name: Lint and test
         run: .ci/run
         env:
+          CHROME: google-chrome # the runner has it, and Ubuntu's chromium is a snap
           CORPUS: "" # the sample files belong to other projects, and are not in this repository
