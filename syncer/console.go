@@ -23,7 +23,7 @@ type Console struct {
 
 func (s *Syncer) newConsole() (http.Handler, error) {
 	cfg := console.Config{
-		Syncer: window{s}, Ledger: s.ledger, Access: s.cfg.Console.Access, PublicURL: s.cfg.PublicURL, Log: s.log,
+		Syncer: window{s}, Ledger: s.ledger, Access: s.cfg.Console.Access, Reviews: s.pages(), PublicURL: s.cfg.PublicURL, Log: s.log,
 		Forge: console.Forge{API: s.cfg.Forge.URL, Repo: s.cfg.Forge.Repo, Branch: s.cfg.Git.Branch, Dir: s.cfg.Git.Dir},
 	}
 	if s.cfg.TLS != nil && s.cfg.Console.TLS == nil {

@@ -6,11 +6,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/proxy"
 )
 
 const viewerToken, operatorToken = "viewer-0123456789", "operator-0123456789"
@@ -48,6 +50,70 @@ func (c webConsole) shows(url string, texts ...string) {
 		}
 		return nil
 	})
+}
+
+// confirm sends an operator's form for prod/bj, and returns the status.
+func (c webConsole) confirm(app, action string) int {
+	body := strings.NewReader("targets=prod/bj&reason=time+to+" + action)
+	r, w := httptest.NewRequestWithContext(c.t.Context(), http.MethodPost, "/apps/"+app+"/actions/"+action, body), httptest.NewRecorder()
+	r.Header.Set("Authorization", "Bearer "+operatorToken)
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	c.ServeHTTP(w, r)
+	return w.Code
+}
+
+func TestTheConsoleUnpinsRestartsAndRetries(t *testing.T) {
+	w := unstarted(t)
+	c := w.startConsole()
+	w.status(schema.Commit(w.repo.Git("rev-parse", "HEAD")), "resound", schema.Success, "")
+	good := w.ship(files{search: app("2")})
+	const rollout = "/api/v1/apps/search/rollout?target=prod/bj"
+	do := func(action string) {
+		t.Helper()
+		if got := c.confirm("search", action); got != http.StatusSeeOther {
+			t.Fatalf("%s gives %d", action, got)
+		}
+		c.shows("/apps/search/history?target=prod/bj", "time to "+action)
+		trail, err := os.ReadFile(filepath.Join(w.bj.proxyDir, "audit.log"))
+		if !regexp.MustCompile(`"event":"` + action + `".*"on_behalf_of":"on-call".*time to ` + action).Match(trail) {
+			t.Errorf("the audit log lacks %s: %s (%v)", action, trail, err)
+		}
+	}
+	for _, idle := range []string{"unpin", "retry"} {
+		if got := c.confirm("search", idle); got != http.StatusConflict {
+			t.Errorf("%s with nothing to do gives %d", idle, got)
+		}
+	}
+
+	do("rollback")
+	c.shows("/api/v1/fleet", `"apps":[{"app":"search"`) // before orders, as it is pinned
+	do("unpin")
+	w.bj.await("git's release", func(s proxy.State) bool {
+		head := s.Heads["search"]
+		return head.Stable.Commit == good && head.Rollout == nil && s.Echoes["search"]["bj-1"].Confirms(head.Stable)
+	})
+	w.bj.runs("search", "2")
+
+	bad := w.repo.Commit("Bad", files{search: `file "app.conf" { content = host.var.missing }`})
+	w.status(bad, "resound/prod/bj", schema.Failure, "rolled back")
+	c.shows(rollout, `"commit":"`+string(good), `"wanted":"`+string(bad), `"failure":"open failed on bj-1`)
+	c.shows("/apps/search/history?target=prod/bj", `class="reason">open failed on bj-1`)
+	c.shows("/api/v1/fleet?q="+string(bad[:10]), `"total":1`)
+	do("retry")
+	w.bj.await("a second attempt", func(s proxy.State) bool {
+		history := s.Heads["search"].History
+		return history[0].Commit == bad && history[0].Outcome == schema.Refused && history[1].Action == schema.ActRetry
+	})
+
+	w.repo.Commit("Broken", files{search: "file {"})
+	c.shows(rollout, `"held":true`)
+	w.ship(files{search: app("3")})
+	w.bj.await("the rollout's end", func(s proxy.State) bool {
+		head := s.Heads["search"]
+		return head.Rollout == nil && head.Wave == nil && len(head.Layers) == 0
+	})
+	do("restart")
+	w.bj.await("the host's restart", func(s proxy.State) bool { return s.Echoes["search"]["bj-1"].Restart != 0 })
 }
 
 func TestTheConsoleShowsMarkupAsTextAndActsForOperatorsOnly(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"github.com/resound/resound/syncer/internal/forge"
 )
 
-// Handler serves /webhook, the pages of reviews, and the console.
+// Handler serves /webhook and the console, which has the pages of reviews.
 func (s *Syncer) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/webhook", forge.Webhook(s.cfg.Forge.WebhookSecret, s.fetch.raise, func() {
@@ -14,7 +14,6 @@ func (s *Syncer) Handler() http.Handler {
 			s.bot.Hint()
 		}
 	}))
-	mux.HandleFunc("GET /reviews/{commit}", s.serveReview)
 	mux.Handle("/", s.console)
 	return mux
 }

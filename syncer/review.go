@@ -3,7 +3,6 @@ package syncer
 import (
 	"context"
 	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,15 +120,4 @@ func prune(dir string, keep int64) error {
 		}
 	}
 	return err
-}
-
-func (s *Syncer) serveReview(w http.ResponseWriter, r *http.Request) {
-	head := schema.Commit(r.PathValue("commit"))
-	if head.Validate() != nil {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	http.ServeFile(w, r, filepath.Join(s.pages(), string(head)))
 }

@@ -20,11 +20,16 @@ type cell struct {
 	State       schema.State  `json:"state,omitempty"`
 	Description string        `json:"description,omitempty"`
 	// Commit and Version are those of the newest release that hosts get.
-	Commit      schema.Commit  `json:"commit,omitempty"`
-	Version     schema.Version `json:"version,omitempty"`
-	Unreachable bool           `json:"unreachable,omitempty"`
-	Pin         *schema.Note   `json:"pin,omitempty"`
-	Paused      *schema.Note   `json:"paused,omitempty"`
+	Commit  schema.Commit  `json:"commit,omitempty"`
+	Version schema.Version `json:"version,omitempty"`
+	// Wanted is the commit of git's release, if hosts do not get that because it
+	// waits or has failed.
+	Wanted      schema.Commit `json:"wanted,omitempty"`
+	Unreachable bool          `json:"unreachable,omitempty"`
+	Pin         *schema.Note  `json:"pin,omitempty"`
+	Paused      *schema.Note  `json:"paused,omitempty"`
+	// Held means that the tip does not render the app, so that there is nothing to retry.
+	Held bool `json:"held,omitempty"`
 	// Of the Hosts, Confirmed have confirmed that release. Drifted ones were edited
 	// by hand of late or, outside a rollout, have other files than they should.
 	Hosts     int `json:"hosts"`
@@ -58,6 +63,9 @@ func (c cell) Condition() string {
 	return string(c.State)
 }
 
+// About is the commit that the condition speaks of.
+func (c cell) About() schema.Commit { return cmp.Or(c.Wanted, c.Commit) }
+
 func (c cell) urgency() int { return slices.Index(conditions, c.Condition()) }
 
 // look shows see the state of a site, which is nil if it is out of reach.
@@ -83,9 +91,12 @@ func newCell(site ledger.Site, state *proxy.State, app string, now time.Time) ce
 	}
 	top := head.Top()
 	c.Commit, c.Version, c.Pin, c.Paused = top.Commit, top.Version, head.Pin, head.Paused
+	if !want.Held && head.Pin == nil && want.Digest != "" && want.Digest != top.Digest {
+		c.Wanted = want.Commit
+	}
 	switch standing, planned := site.Standings[app]; {
 	case want.Held:
-		c.State, c.Description = schema.Failure, "does not render, so it keeps its last release"
+		c.State, c.Held, c.Description = schema.Failure, true, "kept, as the latest commit does not render"
 	case !planned || inGit && standing.Digest != want.Digest:
 		c.State, c.Description = schema.Pending, "publishing"
 	default:

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
@@ -20,8 +19,8 @@ type configView struct {
 	Released    bool                 `json:"released"`
 	Diagnostics renderer.Diagnostics `json:"diagnostics,omitempty"`
 	// A view has Texts or Settings, as the parameter view says.
-	Texts    []diff.Text        `json:"texts,omitempty"`
-	Settings []renderer.Setting `json:"settings,omitempty"`
+	Texts    []diff.Text `json:"texts,omitempty"`
+	Settings []setting   `json:"settings,omitempty"`
 	paging
 }
 
@@ -43,24 +42,16 @@ func (c *console) config(r *request) (v configView, err error) {
 	}
 	v.Diagnostics, v.Released = app.Diagnostics, app.Bundles[v.Target].Version == v.Cell().Version
 	if r.param("view") == "text" {
-		v.Texts, err = diff.Texts(app, v.Target)
+		texts, err := diff.Texts(app, v.Target)
+		v.Texts, v.paging = paginate(r, texts)
 		return v, err
 	}
 	settings, err := explain(r.Context(), side, v.App, v.Target)
 	query := r.param("q")
-	v.Settings, v.paging = paginate(r, slices.DeleteFunc(settings, func(s renderer.Setting) bool {
+	v.Settings, v.paging = paginate(r, slices.DeleteFunc(settings, func(s setting) bool {
 		return !mentions(query, cmp.Or(s.File, s.Block), s.Key, s.Value, s.Layer.String())
 	}))
 	return v, err
-}
-
-// explain has no settings where the app has an error or does not run.
-func explain(ctx context.Context, side diff.Side, app string, t schema.Target) ([]renderer.Setting, error) {
-	if side.Result.Apps[app] == nil {
-		return nil, nil
-	}
-	settings, _, err := side.Result.Explain(ctx, side.FS, app, t)
-	return settings, err
 }
 
 type compareView struct {
@@ -83,6 +74,14 @@ type difference struct {
 	Key   string            `json:"key"`
 	Here  *renderer.Written `json:"here"`
 	There *renderer.Written `json:"there"`
+	// OtherSecret means that the two read alike, but hold different secrets.
+	OtherSecret bool `json:"other_secret,omitempty"`
+
+	versioned string // of Here
+}
+
+func (d difference) readsAlike() bool {
+	return d.Here != nil && d.There != nil && d.Here.Value == d.There.Value
 }
 
 func (c *console) compare(r *request) (v compareView, err error) {
@@ -102,7 +101,7 @@ func (c *console) compare(r *request) (v compareView, err error) {
 		return v, err
 	}
 	all := pair(here, there)
-	differing := slices.DeleteFunc(slices.Clone(all), func(d difference) bool { return d.Here != nil && d.There != nil && d.Here.Value == d.There.Value })
+	differing := slices.DeleteFunc(slices.Clone(all), func(d difference) bool { return d.readsAlike() && !d.OtherSecret })
 	v.Renders, v.Same = true, len(all)-len(differing)
 	v.Keys, v.paging = paginate(r, differing)
 	v.Changes, err = diff.Between(v.tip.Result.Apps[v.App], v.Target, other)
@@ -110,9 +109,9 @@ func (c *console) compare(r *request) (v compareView, err error) {
 }
 
 // pair keeps the written order, with the keys that only there has at the end.
-func pair(here, there []renderer.Setting) (all []difference) {
+func pair(here, there []setting) (all []difference) {
 	index := map[[3]string]int{}
-	entry := func(s renderer.Setting) *difference {
+	entry := func(s setting) *difference {
 		key := [3]string{s.Block, s.File, s.Key}
 		if _, ok := index[key]; !ok {
 			index[key], all = len(all), append(all, difference{Block: s.Block, File: s.File, Key: s.Key})
@@ -120,10 +119,13 @@ func pair(here, there []renderer.Setting) (all []difference) {
 		return &all[index[key]]
 	}
 	for _, s := range here {
-		entry(s).Here = &s.Written
+		d := entry(s)
+		d.Here, d.versioned = &s.Written, s.versioned
 	}
 	for _, s := range there {
-		entry(s).There = &s.Written
+		d := entry(s)
+		d.There = &s.Written
+		d.OtherSecret = d.readsAlike() && d.versioned != s.versioned
 	}
 	return all
 }

@@ -37,6 +37,8 @@ type Config struct {
 	Ledger *ledger.Ledger
 	Access Access
 	Forge  Forge
+	// Reviews is the folder of whole reviews, each named by its commit.
+	Reviews string
 	// ReadOnly, if set, says why nobody can act.
 	ReadOnly string
 	// PublicURL may have a path, which a reverse proxy strips.
@@ -105,6 +107,7 @@ func (c *console) route() {
 	act := handle(c, "action", c.act)
 	c.mux.Handle("POST /apps/{app}/actions/{action}", act)
 	c.mux.Handle("POST "+apiRoot+"/apps/{app}/actions/{action}", act)
+	c.mux.HandleFunc("GET /reviews/{commit}", c.review)
 	c.mux.HandleFunc("POST /login", c.logIn)
 	c.mux.HandleFunc("POST /logout", c.logOut)
 	c.mux.Handle("GET /static/", http.FileServerFS(files))

@@ -51,6 +51,10 @@ func serve(t testing.TB, cfg Config, apps, hosts int) http.Handler {
 		}
 		hosts = 10
 	}
+	return serveTree(t, cfg, s, tree)
+}
+
+func serveTree(t testing.TB, cfg Config, s still, tree fstest.MapFS) http.Handler {
 	result, err := renderer.Render(context.Background(), tree)
 	testkit.Must(t, err)
 	s.tip = diff.Side{Revision: diff.Revision{Commit: schema.Commit(strings.Repeat("a", 40))}, FS: tree, Result: result}
@@ -128,6 +132,35 @@ func TestASessionEndsWithItsToken(t *testing.T) {
 	testkit.Must(t, os.WriteFile(file, nil, 0o600))
 	if w := send(h, "GET", home+"/", "", "Cookie", cookie); w.Code != http.StatusUnauthorized {
 		t.Errorf("a revoked session gets %d", w.Code)
+	}
+}
+
+func TestAReviewNeedsAViewerWhereThereAreRules(t *testing.T) {
+	const secret, text = "0123456789abcdef", "<i>the whole diff"
+	dir, hash := t.TempDir(), strings.Repeat("b", 40)
+	tokens, review := filepath.Join(dir, "tokens"), home+"/reviews/"+hash
+	testkit.Must(t, os.WriteFile(tokens, []byte("viewer auditor "+secret), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, hash), []byte(text), 0o600))
+
+	h := serve(t, Config{Reviews: dir, Access: Access{TokenFile: tokens}}, 1, 1)
+	if w := send(h, "GET", review, ""); w.Code != http.StatusUnauthorized || !strings.Contains(w.Body.String(), `name="next" value="reviews/`+hash) {
+		t.Fatalf("a stranger gets %d: %s", w.Code, w.Body)
+	}
+	w := send(h, "POST", home+"/login", "next=reviews/"+hash+"&token="+secret, "Content-Type", "application/x-www-form-urlencoded")
+	cookie, _, _ := strings.Cut(w.Header().Get("Set-Cookie"), ";")
+	w = send(h, "GET", home+w.Header().Get("Location"), "", "Cookie", cookie)
+	if w.Body.String() != text || !strings.HasPrefix(w.Header().Get("Content-Type"), "text/plain") {
+		t.Errorf("a viewer gets %v: %s", w.Header(), w.Body)
+	}
+	if w := send(serve(t, Config{Reviews: dir, Access: Access{LoginHeader: "X-User"}}, 1, 1), "GET", review, ""); w.Code != http.StatusForbidden {
+		t.Errorf("a request past the login proxy gets %d", w.Code)
+	}
+
+	h = serve(t, Config{Reviews: dir}, 1, 1)
+	for url, want := range map[string]int{review: 200, home + "/reviews/tokens": 404, home + "/reviews/" + strings.Repeat("c", 40): 404} {
+		if w := send(h, "GET", url, ""); w.Code != want {
+			t.Errorf("without rules, %s gives %d", url, w.Code)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/resound/resound/renderer"
@@ -117,7 +118,7 @@ func (c *console) rows(sites []ledger.Site, query string) []appRow {
 					}
 				}
 				byApp[app][i] = cl
-				found[app] = found[app] || mentions(query, app) || query == cl.Commit.Short() || query == string(cl.Commit) ||
+				found[app] = found[app] || mentions(query, app) || starts(query, cl.Commit) || starts(query, cl.Wanted) ||
 					state != nil && state.Echoes[app][query].Host != ""
 			}
 		})
@@ -131,6 +132,11 @@ func (c *console) rows(sites []ledger.Site, query string) []appRow {
 	}
 	slices.SortFunc(rows, func(a, b appRow) int { return cmp.Or(a.urgency-b.urgency, cmp.Compare(a.App, b.App)) })
 	return rows
+}
+
+// starts reports whether query is enough of the start of a hash to mean it.
+func starts(query string, hash schema.Commit) bool {
+	return hash != "" && len(query) >= len(hash.Short()) && strings.HasPrefix(string(hash), strings.ToLower(query))
 }
 
 func appsOf(site ledger.Site, state *proxy.State) []string {

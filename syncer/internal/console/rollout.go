@@ -11,6 +11,9 @@ import (
 
 type rolloutView struct {
 	appView
+	// Failure says which hosts refused git's release, and why. Their echoes tell
+	// of it only until they have gone back.
+	Failure string `json:"failure,omitempty"`
 	// Conditions count the hosts that the search finds.
 	Conditions []tally    `json:"conditions"`
 	Hosts      []hostView `json:"hosts"`
@@ -37,6 +40,7 @@ func (c *console) rollout(r *request) (v rolloutView, err error) {
 	byCondition := map[string][]hostView{}
 	c.Syncer.Inspect(v.Target, func(state proxy.State) {
 		head, echoes, now := state.Heads[v.App], state.Echoes[v.App], time.Now()
+		v.Failure = failureOf(head, head.Wanted)
 		for _, h := range rollout.Hosts(head, echoes, now) {
 			if mentions(query, h.Host, h.Reason, string(h.Version)) {
 				host := newHostView(h, head, echoes[h.Host], now)
@@ -57,6 +61,13 @@ func (c *console) rollout(r *request) (v rolloutView, err error) {
 	return v, nil
 }
 
+func failureOf(head schema.Head, d schema.Digest) string {
+	if i := slices.IndexFunc(head.Refusals, func(r schema.Refusal) bool { return r.Digest == d }); i >= 0 {
+		return head.Refusals[i].Detail
+	}
+	return ""
+}
+
 func newHostView(h rollout.HostReport, head schema.Head, e schema.Echo, now time.Time) hostView {
 	v := hostView{HostReport: h, Condition: "confirmed"}
 	switch state := h.State(); {
@@ -72,10 +83,11 @@ func newHostView(h rollout.HostReport, head schema.Head, e schema.Echo, now time
 		v.Condition = "drift"
 	}
 	began := slices.IndexFunc(head.History, func(entry schema.Entry) bool {
-		return entry.Digest == e.Digest && (entry.Outcome != "" || entry.Action == schema.ActRestart)
+		return entry.Outcome != "" && !entry.When.After(h.At)
 	})
-	if began >= 0 && v.Condition != "waiting" {
-		v.AfterMS = max(0, h.At.Sub(head.History[began].When).Milliseconds())
+	// A host that came back from a failed release has no start to count from.
+	if began >= 0 && head.History[began].Digest == e.Digest && v.Condition != "waiting" {
+		v.AfterMS = h.At.Sub(head.History[began].When).Milliseconds()
 	}
 	return v
 }
@@ -92,6 +104,8 @@ type entryView struct {
 	Previous schema.Commit `json:"previous,omitempty"`
 	// Current marks the newest entry of the release that hosts get.
 	Current bool `json:"current"`
+	// Failure says which hosts refused the release, and why, until it is retried.
+	Failure string `json:"failure,omitempty"`
 }
 
 func (c *console) history(r *request) (v historyView, err error) {
@@ -104,6 +118,9 @@ func (c *console) history(r *request) (v historyView, err error) {
 		current := slices.IndexFunc(head.History, func(e schema.Entry) bool { return e.Outcome != "" && e.Digest == head.Top().Digest })
 		for i, e := range head.History {
 			entry := entryView{Entry: e, Current: i == current}
+			if e.Outcome == schema.Refused {
+				entry.Failure = failureOf(head, e.Digest)
+			}
 			before := head.History[i+1:]
 			// Hosts never stayed on a release that failed.
 			if j := slices.IndexFunc(before, func(b schema.Entry) bool {
