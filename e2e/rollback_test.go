@@ -145,7 +145,7 @@ func TestPauseRetryAndForget(t *testing.T) {
 	commit = c.forge.merge("Use a host value", files{billingHCL: plainApp("rack ${host.var.rack}")})
 	c.awaitStatus(commit, inBJ, schema.Failure, "rolled back")
 	c.awaitStatus(commit, inSH, schema.Failure, "rolled back")
-	c.shell.resound("status", "billing").exits(0, "commit "+commit.Short()+": open failed")
+	c.shell.resound("status", "billing").exits(0, "commit "+commit.Short()+": open failed", "went back after: open failed")
 	for _, h := range c.hostsOf("billing") {
 		h.stop(syscall.SIGTERM)
 		h.argv = append(h.argv, "--var", "rack=7")

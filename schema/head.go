@@ -82,6 +82,9 @@ type Wave struct {
 type Refusal struct {
 	Digest Digest `json:"digest"`
 	Detail string `json:"detail"`
+	// Hosts has each host's own reason, which its echo loses when it goes back.
+	// Only the newest refusal keeps them.
+	Hosts map[string]string `json:"hosts,omitempty"`
 }
 
 // An Entry is one release or operator's action in a head's history.

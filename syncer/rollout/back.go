@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/resound/resound/schema"
@@ -40,7 +42,29 @@ func (p *planner) guard() {
 			p.withdraw(i)
 		}
 	}
+	p.keepReasons(hosts)
 	p.drain(hosts)
+}
+
+// maxReasons keeps a head small when a whole fleet fails alike.
+const maxReasons = 100
+
+func (p *planner) keepReasons(hosts []host) {
+	refusals := p.head.Refusals
+	if len(refusals) == 0 {
+		return
+	}
+	reasons := map[string]string{}
+	maps.Copy(reasons, refusals[0].Hosts)
+	for _, h := range hosts {
+		if e := h.echo; e.Digest == refusals[0].Digest && e.Level == schema.Failed && reasons[h.name] == "" && len(reasons) < maxReasons {
+			reasons[h.name] = fmt.Sprintf("%s failed: %s", e.Stage, e.Reason)
+		}
+	}
+	for i := range refusals {
+		refusals[i].Hosts = nil
+	}
+	refusals[0].Hosts = reasons
 }
 
 func (p *planner) refusal(d schema.Digest) *schema.Refusal {

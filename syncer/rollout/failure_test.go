@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/rollout"
 )
 
 func TestABadBundleStopsAtTheCanary(t *testing.T) {
@@ -38,6 +39,9 @@ func TestRolledBackIsSaidOnlyOnceHostsAreBack(t *testing.T) {
 	f.settle()
 	f.says(schema.Failure, "write failed on web-1; rolled back (disk full)")
 	f.runs("aa")
+	if hosts := rollout.Hosts(f.head, f.echoes, f.now); hosts[0].Refused != "write failed: disk full" || hosts[1].Refused != "" {
+		t.Fatalf("the hosts' reports are %+v", hosts)
+	}
 }
 
 func TestHaltKeepsHostsWhereTheyAre(t *testing.T) {

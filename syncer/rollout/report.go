@@ -21,11 +21,13 @@ type HostReport struct {
 	InUse    bool   `json:"in_use"`
 	Unit     string `json:"unit,omitempty"`
 	// Gone is since when the host has not been connected.
-	Gone     time.Time    `json:"gone,omitzero"`
-	Stage    schema.Stage `json:"stage,omitempty"`
-	Reason   string       `json:"reason,omitempty"`
-	Repaired time.Time    `json:"repaired,omitzero"`
-	At       time.Time    `json:"at"`
+	Gone   time.Time    `json:"gone,omitzero"`
+	Stage  schema.Stage `json:"stage,omitempty"`
+	Reason string       `json:"reason,omitempty"`
+	// Refused is why it failed git's release, from which it has gone back.
+	Refused  string    `json:"refused,omitempty"`
+	Repaired time.Time `json:"repaired,omitzero"`
+	At       time.Time `json:"at"`
 }
 
 // State is the host's colour.
@@ -50,6 +52,10 @@ func Hosts(head schema.Head, echoes map[string]schema.Echo, now time.Time) []Hos
 	for _, release := range head.Releases() {
 		versions[release.Digest] = release.Version
 	}
+	var refused map[string]string
+	if len(head.Refusals) > 0 && head.Refusals[0].Digest == head.Wanted {
+		refused = head.Refusals[0].Hosts
+	}
 	reports := make([]HostReport, 0, len(echoes))
 	for _, name := range Roster(head, echoes, now) {
 		e := echoes[name]
@@ -59,7 +65,7 @@ func Hosts(head schema.Head, echoes map[string]schema.Echo, now time.Time) []Hos
 			Attached: e.Unit != "", Unit: e.Unit, Gone: e.Gone,
 			InSync: e.Running != "" && e.Running == release.Digest && e.Stage != schema.StageWrite,
 			InUse:  e.Level == schema.InUse && e.Digest == release.Digest,
-			Stage:  e.Stage, Reason: e.Reason, Repaired: e.Repaired, At: e.At,
+			Stage:  e.Stage, Reason: e.Reason, Refused: refused[name], Repaired: e.Repaired, At: e.At,
 		})
 	}
 	return reports

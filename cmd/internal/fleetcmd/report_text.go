@@ -79,6 +79,8 @@ func hostNote(h rollout.HostReport) string {
 		return "not connected since " + localTime(h.Gone)
 	case state == schema.Pending:
 		return cmp.Or(h.Reason, "has not confirmed its release")
+	case h.Refused != "":
+		return "went back after: " + h.Refused
 	case !h.Repaired.IsZero():
 		return "undid an edit by hand at " + localTime(h.Repaired)
 	}

@@ -42,7 +42,7 @@ func (c *console) rollout(r *request) (v rolloutView, err error) {
 		head, echoes, now := state.Heads[v.App], state.Echoes[v.App], time.Now()
 		v.Failure = failureOf(head, head.Wanted)
 		for _, h := range rollout.Hosts(head, echoes, now) {
-			if mentions(query, h.Host, h.Reason, string(h.Version)) {
+			if mentions(query, h.Host, h.Reason, h.Refused, string(h.Version)) {
 				host := newHostView(h, head, echoes[h.Host], now)
 				byCondition[host.Condition] = append(byCondition[host.Condition], host)
 			}
