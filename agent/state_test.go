@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -51,9 +52,16 @@ func TestCutCacheIsFetchedAgain(t *testing.T) {
 			restarted := time.Now()
 			d.start()
 			d.echo("orders", func(e schema.Echo) bool { return e.Level == schema.Written && e.At.After(restarted) })
-			cached, err := os.ReadFile(filepath.Join(d.cfg.State, "cache/prod/bj/orders", string(r.Digest)))
-			if schema.DigestOf(cached) != r.Digest || d.set() != set {
-				t.Errorf("the cache holds %q (%v), and the set went from %s to %s", cached, err, set, d.set())
+			// Files that need no write are echoed before the cache is saved.
+			testkit.Eventually(t, func() error {
+				cached, err := os.ReadFile(filepath.Join(d.cfg.State, "cache/prod/bj/orders", string(r.Digest)))
+				if err == nil && schema.DigestOf(cached) != r.Digest {
+					err = fmt.Errorf("the cache holds %q", cached)
+				}
+				return err
+			})
+			if d.set() != set {
+				t.Errorf("the set went from %s to %s", set, d.set())
 			}
 		})
 	}
