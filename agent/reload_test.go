@@ -180,3 +180,16 @@ func TestHooksNeedTheHostsLeave(t *testing.T) {
 		d.holds("good")
 	}
 }
+
+func TestJitterDelaysOneAppsHookAndNotItsFiles(t *testing.T) {
+	d := newIDC(t)
+	d.cfg.Apps = append(d.cfg.Apps, "search")
+	j := d.journal()
+	d.start()
+	late := j.reloading(plain("orders", "late"))
+	late.Reload.Jitter = 1_000_000 * time.Hour
+	d.publish(late)
+	testkit.Eventually(t, func() error { return d.check("late") })
+	d.attains(j.reloading(plain("search", "prompt")), schema.Reloaded)
+	j.reads("prompt")
+}

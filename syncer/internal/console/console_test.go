@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -187,5 +188,31 @@ func BenchmarkPages(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestEachHostShowsItsThreeStates(t *testing.T) {
+	tree := fstest.MapFS{
+		"resound.hcl":         {Data: []byte("env \"prod\" {\n idc \"bj\" { proxies = [\"bj.example:7400\"] }\n}\n")},
+		"apps/orders/app.hcl": {Data: []byte(`file "a" { content = "1" }`)},
+	}
+	for want, e := range map[string]schema.Echo{
+		"orders.service, in sync, in use": {Level: schema.InUse, Digest: "new", Running: "new", Unit: "orders.service"},
+		"no unit, in sync, not reported":  {Level: schema.Written, Digest: "new", Running: "new"},
+		"no unit, behind, not reported":   {Level: schema.InUse, Digest: "old", Running: "old"},
+	} {
+		e.Host = "web-1"
+		state := proxy.State{
+			Heads:  map[string]schema.Head{"orders": {Stack: schema.Stack{App: "orders", Serial: 1, Stable: schema.Release{Digest: "new"}}}},
+			Echoes: map[string]map[string]schema.Echo{"orders": {e.Host: e}},
+		}
+		page := send(serveTree(t, atHome, still{state: state}, tree), "GET", home+"/apps/orders/rollout", "").Body.String()
+		var cells []string
+		for _, m := range regexp.MustCompile(`data-label="(?:systemd|Files|In use)"><span[^>]*>([^<]*)`).FindAllStringSubmatch(page, -1) {
+			cells = append(cells, m[1])
+		}
+		if got := strings.Join(cells, ", "); got != want {
+			t.Errorf("the host shows %q, want %q", got, want)
+		}
 	}
 }
