@@ -46,9 +46,9 @@ func TestRealOneCommentIsRightAtEachStep(t *testing.T) {
 		t.Errorf("the comment shows the base's change:\n%s", body)
 	}
 
-	c.syncer.stop(syscall.SIGTERM)
+	c.syncer.Stop(syscall.SIGTERM)
 	merged := g.repo.MergeBy("rebase", pull)
-	c.syncer.start()
+	c.syncer.Start()
 	awaitComment(t, comments, "### Rolled out", merged.Short(), "orders: 4/4 hosts written", "billing: 2/2 hosts written", "+orders 2", "+billing 2")
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/forgetest"
 	"github.com/resound/resound/internal/testkit/gittest"
@@ -125,8 +126,8 @@ func TestTheActionReviewsWhatItsEventNames(t *testing.T) {
 	github, server := serveGitHub(t, work)
 	github.Bot = "reviewer[bot]"
 	action := func(event string, env ...string) string {
-		cmd := exec.CommandContext(t.Context(), "bash", "../.github/actions/review/review.sh", program(t, "resound"))
-		cmd.Env = append(append(cleanEnv(), env...), "TOKEN="+github.Token, "RESOUND_BRANCH=main", "RESOUND_DIR=.", "GITHUB_EVENT_NAME="+event,
+		cmd := exec.CommandContext(t.Context(), "bash", "../.github/actions/review/review.sh", proc.Program(t, "resound"))
+		cmd.Env = append(append(proc.Env(), env...), "TOKEN="+github.Token, "RESOUND_BRANCH=main", "RESOUND_DIR=.", "GITHUB_EVENT_NAME="+event,
 			"GITHUB_SERVER_URL="+server, "GITHUB_API_URL="+github.URL, "GITHUB_REPOSITORY="+github.Repo, "GITHUB_RUN_ID=5")
 		out, err := cmd.CombinedOutput()
 		if err != nil || !strings.HasPrefix(string(out), "::stop-commands::") || strings.Contains(string(out), github.Token) {

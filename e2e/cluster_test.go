@@ -3,12 +3,12 @@ package e2e_test
 import (
 	"crypto/tls"
 	"fmt"
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/schema"
@@ -19,7 +19,7 @@ import (
 type rig struct {
 	forge func(testing.TB, *gittest.Repo) forge
 	// etcd makes an IDC's etcd; nil is the proxy's embedded one.
-	etcd func(*cluster, *idc) *process
+	etcd func(*cluster, *idc) *proc.Process
 	tls  bool
 }
 
@@ -37,7 +37,7 @@ type cluster struct {
 	ca                  *authority
 	identity, recipient string
 
-	syncer      *process
+	syncer      *proc.Process
 	syncerState string
 	idcs        []*idc
 	hosts       []*host
@@ -48,11 +48,11 @@ type idc struct {
 	proxyAddr, etcdAddr  string
 	proxyState, etcdData string
 	// etcd is nil where the proxy embeds it.
-	proxy, etcd *process
+	proxy, etcd *proc.Process
 }
 
 type host struct {
-	*process
+	*proc.Process
 	idc         *idc
 	apps        []string
 	root, state string
@@ -103,8 +103,8 @@ func (c *cluster) url(addr string) string {
 	return "https://" + addr
 }
 
-func (c *cluster) daemon(id trust.Identity, prog string, args ...string) *process {
-	return newProcess(c.t, id.Name, slices.Concat([]string{program(c.t, prog)}, args, trustFlags(c.credentials(id)))...)
+func (c *cluster) daemon(id trust.Identity, prog string, args ...string) *proc.Process {
+	return proc.New(c.t, id.Name, slices.Concat([]string{proc.Program(c.t, prog)}, args, trustFlags(c.credentials(id)))...)
 }
 
 func (c *cluster) addIDC(name string, r rig) *idc {
@@ -123,33 +123,22 @@ func (c *cluster) addIDC(name string, r rig) *idc {
 
 func (d *idc) start() {
 	if d.etcd != nil {
-		d.etcd.start().awaitListening(d.etcdAddr)
+		d.etcd.Start().AwaitListening(d.etcdAddr)
 	}
-	d.proxy.start().awaitListening(d.proxyAddr)
+	d.proxy.Start().AwaitListening(d.proxyAddr)
 }
 
 func (d *idc) kill() {
-	d.proxy.kill()
+	d.proxy.Kill()
 	if d.etcd != nil {
-		d.etcd.kill()
+		d.etcd.Kill()
 	}
-}
-
-func (p *process) awaitListening(addr string) {
-	p.t.Helper()
-	p.await(func() error {
-		conn, err := new(net.Dialer).DialContext(p.t.Context(), "tcp", addr)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
 }
 
 // addHost returns an agent that has yet to be started.
 func (c *cluster) addHost(d *idc, name string, apps ...string) *host {
 	h := &host{idc: d, apps: apps, root: c.t.TempDir(), state: c.t.TempDir()}
-	h.process = c.daemon(trust.Identity{Role: trust.Host, Target: schema.Target{Env: "prod", IDC: d.name}, Name: name}, "resound-agent", "--env", "prod", "--idc", d.name, "--host", name,
+	h.Process = c.daemon(trust.Identity{Role: trust.Host, Target: schema.Target{Env: "prod", IDC: d.name}, Name: name}, "resound-agent", "--env", "prod", "--idc", d.name, "--host", name,
 		"--app", strings.Join(apps, ","), "--etcd", c.url(d.etcdAddr), "--proxy", d.proxyAddr,
 		"--root", h.root, "--state", h.state, "--identity", c.identity)
 	c.hosts = append(c.hosts, h)
@@ -174,8 +163,8 @@ func (c *cluster) startSyncer() {
 	addr := testkit.FreeAddr(c.t)
 	c.syncerState = c.t.TempDir()
 	args := append([]string{"syncer", "--state", c.syncerState, "--listen", addr}, c.forge.syncerFlags(addr)...)
-	c.syncer = c.daemon(as(trust.Syncer, "syncer"), "resound", args...).start()
-	c.syncer.awaitListening(addr)
+	c.syncer = c.daemon(as(trust.Syncer, "syncer"), "resound", args...).Start()
+	c.syncer.AwaitListening(addr)
 }
 
 // fleet is the start of resound.hcl, which leaves the rollouts to the test.
@@ -191,13 +180,13 @@ func (c *cluster) hostsOf(app string) []*host {
 	return slices.DeleteFunc(slices.Clone(c.hosts), func(h *host) bool { return !slices.Contains(h.apps, app) })
 }
 
-func (c *cluster) processes() []*process {
-	all := []*process{c.syncer}
+func (c *cluster) processes() []*proc.Process {
+	all := []*proc.Process{c.syncer}
 	for _, d := range c.idcs {
 		all = append(all, d.proxy, d.etcd)
 	}
 	for _, h := range c.hosts {
-		all = append(all, h.process)
+		all = append(all, h.Process)
 	}
-	return slices.DeleteFunc(all, func(p *process) bool { return p == nil })
+	return slices.DeleteFunc(all, func(p *proc.Process) bool { return p == nil })
 }

@@ -77,9 +77,9 @@ func TestRealBrowserFollowsACommitAndRollsBack(t *testing.T) {
 	d := newDev(t, repo.Dir)
 	d.up()
 	d.waitForHead().exits(0)
-	url := regexp.MustCompile(`The console is at (\S+)`).FindStringSubmatch(d.log())[1]
+	url := regexp.MustCompile(`The console is at (\S+)`).FindStringSubmatch(d.Log())[1]
 	commit := repo.Commit("<b>Two</b>", files{ordersHCL: orders("<i>two</i>")})
-	d.awaitLog(string(commit) + " resound pending")
+	d.AwaitLog(string(commit) + " resound pending")
 
 	b := newBrowser(t)
 	b.do(chromedp.Navigate(url + "commits/" + string(commit)))
@@ -107,6 +107,6 @@ func TestRealBrowserFollowsACommitAndRollsBack(t *testing.T) {
 	b.do(chromedp.SendKeys(chromedp.CSS("input[name=reason]"), "too slow\r"))
 	b.shows("#app", "by local via console: too slow")
 	testkit.Eventually(t, func() error {
-		return holds(filepath.Join(d.dir, devState, "hosts/prod/bj/host-2/orders", appFile), "one")
+		return holds(filepath.Join(d.Dir, devState, "hosts/prod/bj/host-2/orders", appFile), "one")
 	})
 }

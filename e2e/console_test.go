@@ -21,10 +21,10 @@ func TestTheConsoleActsOnlyWithAnOperatorsCertificate(t *testing.T) {
 	c := newShop(t, r)
 	c.ship(files{ordersHCL: plainApp("orders 2")})
 	const token = "0123456789abcdef"
-	addr := c.syncer.argv[slices.Index(c.syncer.argv, "--listen")+1]
+	addr := c.syncer.Argv[slices.Index(c.syncer.Argv, "--listen")+1]
 	rollBack := func(want string) {
 		t.Helper()
-		c.syncer.await(func() error {
+		c.syncer.Await(func() error {
 			req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+addr+"/api/v1/apps/orders/actions/rollback",
 				strings.NewReader(`{"targets": ["prod/bj"], "reason": "slow"}`))
 			testkit.Must(t, err)
@@ -42,18 +42,18 @@ func TestTheConsoleActsOnlyWithAnOperatorsCertificate(t *testing.T) {
 	}
 	rollBack("Read-only")
 
-	c.syncer.stop(syscall.SIGTERM)
+	c.syncer.Stop(syscall.SIGTERM)
 	cert := c.credentials(as(trust.Operator, "web"))
 	tokens := filepath.Join(t.TempDir(), "tokens")
 	writeFile(t, tokens, "operator on-call "+token+"\n")
-	c.syncer.argv = append(c.syncer.argv, "--console-tokens", tokens, "--console-cert", cert.Cert, "--console-key", cert.Key)
-	c.syncer.start()
+	c.syncer.Argv = append(c.syncer.Argv, "--console-tokens", tokens, "--console-cert", cert.Cert, "--console-key", cert.Key)
+	c.syncer.Start()
 	rollBack(`"done":true`)
 	c.shell.resound("history", "orders").exits(0, "on-call via web")
 	if trail := readFile(t, filepath.Join(c.idcs[0].proxyState, "audit.log")); !strings.Contains(trail, `"who":"operator/web","on_behalf_of":"on-call"`) {
 		t.Errorf("the audit log is\n%s", trail)
 	}
-	if strings.Contains(c.syncer.log(), token) {
+	if strings.Contains(c.syncer.Log(), token) {
 		t.Error("the log has the token")
 	}
 }

@@ -34,10 +34,10 @@ func mergeReachesTheRightHosts(t *testing.T, r rig) {
 		t.Helper()
 		for _, h := range c.hosts {
 			if slices.Contains(h.apps, "orders") {
-				want := fmt.Sprintf("site: %s\nnode: %q\npool: %d\n", h.idc.name, h.name, pool[h.idc.name])
+				want := fmt.Sprintf("site: %s\nnode: %q\npool: %d\n", h.idc.name, h.Name, pool[h.idc.name])
 				testkit.Must(t, holds(h.path("orders", "app.yaml"), want))
 			} else if _, err := os.Lstat(h.path("orders", "")); err == nil {
-				t.Errorf("%s got orders, which it does not run", h.name)
+				t.Errorf("%s got orders, which it does not run", h.Name)
 			}
 		}
 	}
@@ -65,14 +65,14 @@ func frozenHostIsNamed(t *testing.T, r rig) {
 	t.Parallel()
 	c := newShop(t, r)
 	frozen := c.hosts[1]
-	frozen.freeze()
+	frozen.Freeze()
 	commit := c.forge.merge("Change orders", files{ordersHCL: "rollout = \"hasty\"\n" + plainApp("orders 2")})
 	c.awaitStatus(commit, inSH, schema.Success)
 	c.awaitStatus(commit, inBJ, schema.Error, "no echo from bj-2")
 	c.awaitStatus(commit, whole, schema.Error, "no echo from bj-2")
 	testkit.Must(t, holds(frozen.path("orders", appFile), "orders 1"))
 
-	frozen.thaw()
+	frozen.Thaw()
 	c.awaitStatus(commit, inBJ, schema.Success, "2/2 hosts")
 	c.awaitStatus(commit, whole, schema.Success, "4/4 hosts")
 	c.requireFile("orders", appFile, "orders 2")
@@ -85,12 +85,12 @@ func brokenAppHoldsUpNoOther(t *testing.T, r rig) {
 	commit := c.forge.merge("Change two apps", files{ordersHCL: plainApp("${local.typo}"), billingHCL: plainApp("billing 2")})
 	c.awaitStatus(commit, whole, schema.Failure, ordersHCL+":2:")
 	for _, h := range c.hostsOf("billing") {
-		h.await(func() error { return holds(h.path("billing", appFile), "billing 2") })
+		h.Await(func() error { return holds(h.path("billing", appFile), "billing 2") })
 	}
 	// The hosts of orders have had their chance once they confirm a later commit.
 	later := c.forge.merge("Change the gateway", files{gatewayHCL: plainApp("gateway 2")})
 	for _, h := range c.hosts {
-		h.await(func() error { return holds(h.path("gateway", appFile), "gateway 2") })
+		h.Await(func() error { return holds(h.path("gateway", appFile), "gateway 2") })
 	}
 	c.awaitStatus(later, inBJ, schema.Success)
 	ordersUntouched()
@@ -120,19 +120,19 @@ func hostsRestartWithoutTheirIDC(t *testing.T, r rig) {
 	}
 	for i, h := range c.hosts {
 		if i%2 == 0 {
-			h.stop(syscall.SIGTERM)
+			h.Stop(syscall.SIGTERM)
 		} else {
-			h.kill()
+			h.Kill()
 		}
 		erase(t, h.path(h.apps[0], appFile))
-		h.start()
+		h.Start()
 	}
 	for _, h := range c.hosts {
-		h.await(func() error { return holds(h.path(h.apps[0], appFile), want[h.apps[0]]) })
-		h.await(func() error {
-			log := h.log()
+		h.Await(func() error { return holds(h.path(h.apps[0], appFile), want[h.apps[0]]) })
+		h.Await(func() error {
+			log := h.Log()
 			if !strings.Contains(log[strings.LastIndex(log, "agent started"):], `the files stay" app=gateway`) {
-				return fmt.Errorf("%s has not yet missed etcd", h.name)
+				return fmt.Errorf("%s has not yet missed etcd", h.Name)
 			}
 			return nil
 		})

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/gittest"
 )
@@ -28,41 +29,41 @@ func devFleet(addr string, idcs ...string) string {
 
 // A dev is `resound dev` on its default state folder.
 type dev struct {
-	*process
+	*proc.Process
 	shell shell
 }
 
 func newDev(t *testing.T, dir string, args ...string) dev {
-	p := newProcess(t, "dev", append([]string{program(t, "resound"), "dev"}, args...)...)
-	p.dir = dir
+	p := proc.New(t, "dev", append([]string{proc.Program(t, "resound"), "dev"}, args...)...)
+	p.Dir = dir
 	return dev{p, shell{t: t, dir: dir}}
 }
 
 func (d dev) up() {
-	d.t.Helper()
-	d.start().await(func() error {
-		_, err := os.Stat(filepath.Join(d.dir, devState, "proxy-address"))
+	d.T.Helper()
+	d.Start().Await(func() error {
+		_, err := os.Stat(filepath.Join(d.Dir, devState, "proxy-address"))
 		return err
 	})
 }
 
 func (d dev) waitForHead() result {
-	d.t.Helper()
+	d.T.Helper()
 	return d.shell.resound("wait", "HEAD", "--dev", devState)
 }
 
 func (d dev) requireFile(idc, host, app, want string) {
-	d.t.Helper()
-	testkit.Must(d.t, holds(filepath.Join(d.dir, devState, "hosts/prod", idc, host, app, appFile), want))
+	d.T.Helper()
+	testkit.Must(d.T, holds(filepath.Join(d.Dir, devState, "hosts/prod", idc, host, app, appFile), want))
 }
 
 // requireCalm allows only statuses and dev's own few sentences.
 func (d dev) requireCalm() {
-	d.t.Helper()
+	d.T.Helper()
 	calm := regexp.MustCompile(`^([0-9a-f]{40} resound\S* (pending|success) |Shipping each commit|The hosts stand in|The console is at|Nothing is committed)`)
-	for line := range strings.Lines(d.log()) {
+	for line := range strings.Lines(d.Log()) {
 		if !calm.MatchString(line) {
-			d.t.Errorf("dev printed %q", line)
+			d.T.Errorf("dev printed %q", line)
 		}
 	}
 }
@@ -74,12 +75,12 @@ func TestDevStartsBeforeTheFirstCommit(t *testing.T) {
 	d.shell.resound("dev").exits(1, "resound init")
 	d.shell.resound("init").exits(0)
 	d.up()
-	d.awaitLog("Nothing is committed")
+	d.AwaitLog("Nothing is committed")
 	commit := repo.Commit("Start", nil)
 	d.waitForHead().exits(0)
-	d.awaitLog(string(commit) + " resound success")
+	d.AwaitLog(string(commit) + " resound success")
 	d.shell.with("RESOUND_DEV="+devState).resound("status").exits(0, "hello", "2/2 hosts written")
-	d.stop(syscall.SIGINT)
+	d.Stop(syscall.SIGINT)
 	d.requireCalm()
 	d.shell.resound("status", "--dev", devState).exits(1, "no 'resound dev' is running")
 }
@@ -89,14 +90,14 @@ func TestDevFollowsASubfolderAsItGrows(t *testing.T) {
 	repo, addr := gittest.New(t), testkit.FreeAddr(t)
 	repo.Commit("Start", files{"ops/resound.hcl": devFleet(addr, "bj"), "ops/" + ordersHCL: plainApp("${idc} ${host.var.id}")})
 	d := newDev(t, filepath.Join(repo.Dir, "ops"), "--var", "id=n{n}")
-	d.env = append(d.env, "RESOUND_HOSTS=3")
+	d.Env = append(d.Env, "RESOUND_HOSTS=3")
 	d.up()
 	d.waitForHead().exits(0, "orders: 3/3 hosts")
 	d.requireFile("bj", "host-3", "orders", "bj n3")
 
 	repo.Commit("Add an app", files{"ops/" + billingHCL: plainApp("billing 1") + `kubernetes { namespace = "shop" }`})
 	d.waitForHead().exits(0, "resound success billing: 3/3 hosts")
-	if strings.Contains(d.log(), "resound-kube") {
+	if strings.Contains(d.Log(), "resound-kube") {
 		t.Error("dev waited for a mirror, and has none")
 	}
 	d.requireFile("bj", "host-2", "billing", "billing 1")
@@ -106,7 +107,7 @@ func TestDevFollowsASubfolderAsItGrows(t *testing.T) {
 	d.requireCalm()
 
 	for _, name := range []string{ordersHCL, "resound.hcl"} {
-		good := readFile(t, filepath.Join(d.dir, name))
+		good := readFile(t, filepath.Join(d.Dir, name))
 		repo.Commit("Break", files{"ops/" + name: "\noops = = 1\n"})
 		d.waitForHead().exits(1, "failure", name+":2:")
 		d.requireFile("sh", "host-1", "orders", "sh n1")
@@ -123,23 +124,23 @@ func TestDevRestartsOnItsState(t *testing.T) {
 	d.up()
 	d.waitForHead().exits(0)
 	d.shell.resound("dev").exits(1, devState)
-	d.stop(syscall.SIGINT)
+	d.Stop(syscall.SIGINT)
 
 	repo.Commit("Change", files{ordersHCL: plainApp("orders 2")})
-	d.argv = d.argv[:2] // without --hosts, it has as many as before
+	d.Argv = d.Argv[:2] // without --hosts, it has as many as before
 	d.up()
 	d.waitForHead().exits(0, "3/3 hosts")
 	d.requireFile("bj", "host-3", "orders", "orders 2")
 	d.shell.resound("wait", first.Short(), "--dev", devState).exits(0)
-	d.stop(syscall.SIGTERM)
+	d.Stop(syscall.SIGTERM)
 
 	for _, n := range []string{"1", "3"} {
 		repo.Commit("Change", files{ordersHCL: plainApp("for " + n)})
-		d.argv = append(d.argv[:2], "--hosts", n)
+		d.Argv = append(d.Argv[:2], "--hosts", n)
 		d.up()
 		d.waitForHead().exits(0, n+"/"+n+" hosts")
-		d.stop(syscall.SIGINT)
-		if entries, err := os.ReadDir(filepath.Join(d.dir, devState, "hosts/prod/bj")); fmt.Sprint(len(entries)) != n {
+		d.Stop(syscall.SIGINT)
+		if entries, err := os.ReadDir(filepath.Join(d.Dir, devState, "hosts/prod/bj")); fmt.Sprint(len(entries)) != n {
 			t.Errorf("%s hosts have the folders %v (%v)", n, entries, err)
 		}
 	}
@@ -155,11 +156,11 @@ func TestDevRetriesAtStartWhatAMissingFlagFailed(t *testing.T) {
 	d.waitForHead().exits(0)
 	commit := repo.Commit("Use a host value", files{ordersHCL: plainApp("${host.var.id}")})
 	d.waitForHead().exits(1, "failure", "--var")
-	d.stop(syscall.SIGINT)
+	d.Stop(syscall.SIGINT)
 
-	d.argv = append(d.argv, "--var", "id=n{n}")
+	d.Argv = append(d.Argv, "--var", "id=n{n}")
 	d.up()
-	d.awaitLog(string(commit) + " resound success")
+	d.AwaitLog(string(commit) + " resound success")
 	d.requireFile("bj", "host-2", "orders", "n2")
 }
 
@@ -174,11 +175,11 @@ func TestDevSaysHowToOpenASecret(t *testing.T) {
 	commit := repo.Commit("Start", files{ordersHCL: plainApp(`${secret("db")}`)})
 	d.up()
 	d.waitForHead().exits(1, "failure", "give --identity")
-	d.stop(syscall.SIGINT)
+	d.Stop(syscall.SIGINT)
 
-	d.argv = append(d.argv, "--identity", identity)
+	d.Argv = append(d.Argv, "--identity", identity)
 	d.up()
-	d.awaitLog(string(commit) + " resound success")
+	d.AwaitLog(string(commit) + " resound success")
 	d.requireFile("bj", "host-1", "orders", "sesame")
 }
 
@@ -205,11 +206,11 @@ func TestDevKeepsToItself(t *testing.T) {
 	}
 	before := snapshot()
 	d := newDev(t, repo.Dir)
-	d.env = append(d.env, "HOME="+outside, "TMPDIR="+outside, "XDG_CONFIG_HOME="+outside, "XDG_CACHE_HOME="+outside)
+	d.Env = append(d.Env, "HOME="+outside, "TMPDIR="+outside, "XDG_CONFIG_HOME="+outside, "XDG_CACHE_HOME="+outside)
 	d.up()
 	d.waitForHead().exits(0)
 	d.requireFile("bj", "host-1", "orders", "x")
-	d.stop(syscall.SIGINT)
+	d.Stop(syscall.SIGINT)
 
 	if dialled.Load() {
 		t.Error("dev dialled the address in resound.hcl")

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/schema"
 )
 
@@ -22,9 +23,9 @@ printf 'up %s <%s>%s\n' "$conf" "$MODE" "$(printf ' <%s>' "$@")"
 while :; do sleep 1 & wait $!; done
 `
 
-func (h *host) exec(flags ...string) *process {
+func (h *host) exec(flags ...string) *proc.Process {
 	return h.app("exec", slices.Concat(
-		[]string{program(h.t, "resound-agent"), "exec", "--app", "orders", "--settle=100ms"}, flags,
+		[]string{proc.Program(h.T, "resound-agent"), "exec", "--app", "orders", "--settle=100ms"}, flags,
 		[]string{"--", "sh", "-c", service, "service", "own"})...)
 }
 
@@ -33,21 +34,21 @@ func orders(conf, mode, blocks string) files {
 }
 
 // newExecHost has the service up on "one", which has no reload block.
-func newExecHost(t *testing.T, flags ...string) (*cluster, *process) {
+func newExecHost(t *testing.T, flags ...string) (*cluster, *proc.Process) {
 	t.Helper()
 	c, h := newAppHost(t, "orders")
-	h.start()
-	p := h.exec(flags...).start()
+	h.Start()
+	p := h.exec(flags...).Start()
 	c.awaitStatus(c.launch(orders("one", "a", "")), whole, schema.Success)
-	p.awaitLog("up one <a> <own>")
+	p.AwaitLog("up one <a> <own>")
 	return c, p
 }
 
 // awaitStarts never passes once there have been more.
-func (p *process) awaitStarts(want int) {
-	p.t.Helper()
-	p.await(func() error {
-		if got := strings.Count("\n"+p.log(), "\nup "); got != want {
+func awaitStarts(t *testing.T, p *proc.Process, want int) {
+	t.Helper()
+	p.Await(func() error {
+		if got := strings.Count("\n"+p.Log(), "\nup "); got != want {
 			return fmt.Errorf("the program started %d times, want %d", got, want)
 		}
 		return nil
@@ -59,17 +60,17 @@ func TestExecRefreshes(t *testing.T) {
 	c, p := newExecHost(t)
 	const reload = "reload {\n  signal = \"HUP\"\n  jitter = \"50ms\"\n}\n"
 	c.awaitStatus(c.forge.merge("Edit", orders("two", "a", reload)), whole, schema.Success, "1/1 hosts reloaded")
-	p.awaitLog("reloaded two")
-	p.awaitStarts(1)
+	p.AwaitLog("reloaded two")
+	awaitStarts(t, p, 1)
 
 	// No signal can change a variable.
 	c.ship(orders("two", "b", reload))
-	p.awaitLog("up two <b>")
+	p.AwaitLog("up two <b>")
 
-	p.signal(syscall.SIGUSR1)
-	p.awaitLog("got USR1")
-	p.signal(syscall.SIGTERM)
-	if code := p.wait(); code != 7 {
+	p.Signal(syscall.SIGUSR1)
+	p.AwaitLog("got USR1")
+	p.Signal(syscall.SIGTERM)
+	if code := p.Wait(); code != 7 {
 		t.Errorf("exit code %d, want the program's 7", code)
 	}
 }
@@ -79,25 +80,25 @@ func TestExecRestartsButNotForRemoteValues(t *testing.T) {
 	c, p := newExecHost(t)
 	const blocks = "reload { strategy = \"restart\" }\nargs { values = [\"--idc=${idc}\"] }\n"
 	c.awaitStatus(c.forge.merge("Edit", orders("two", "b", blocks)), whole, schema.Success, "1/1 hosts reloaded")
-	p.awaitLog("up two <b> <own> <--idc=bj>")
+	p.AwaitLog("up two <b> <own> <--idc=bj>")
 
 	c.ship(orders("two", "b", blocks+"remote { values = { a = 1 } }"))
 	c.ship(orders("three", "b", blocks))
-	p.awaitLog("up three")
-	p.awaitStarts(3)
+	p.AwaitLog("up three")
+	awaitStarts(t, p, 3)
 }
 
 func TestExecShutsDownForItsSupervisor(t *testing.T) {
 	t.Parallel()
 	c, p := newExecHost(t)
 	commit := c.forge.merge("Edit", orders("two", "b", `reload { strategy = "shutdown" }`))
-	if code := p.wait(); code != 7 {
+	if code := p.Wait(); code != 7 {
 		t.Errorf("exit code %d, want the program's 7", code)
 	}
 	if s := c.forge.statuses(commit)[whole]; s.State == schema.Success {
 		t.Errorf("green while nothing runs: %v", s)
 	}
-	p.start().awaitLog("up two <b>")
+	p.Start().AwaitLog("up two <b>")
 	c.awaitStatus(commit, whole, schema.Success, "1/1 hosts reloaded")
 }
 
@@ -107,8 +108,8 @@ func TestExecFailsAReleaseThatKillsTheProgram(t *testing.T) {
 			t.Parallel()
 			c, p := newExecHost(t, "--settle=1h")
 			c.awaitStatus(c.forge.merge("Break", orders("broken", "a", reload)), whole, schema.Failure, "exit status 3")
-			p.awaitStarts(2)
-			requireText(t, p.log()[strings.LastIndex(p.log(), "\nup "):], "up one <a>")
+			awaitStarts(t, p, 2)
+			requireText(t, p.Log()[strings.LastIndex(p.Log(), "\nup "):], "up one <a>")
 		})
 	}
 }
@@ -117,26 +118,26 @@ func TestExecKillsAProgramThatWillNotStop(t *testing.T) {
 	t.Parallel()
 	c, p := newExecHost(t, "--stop-timeout=100ms")
 	c.ship(orders("one", "deaf", ""))
-	p.awaitLog("up one <deaf>")
+	p.AwaitLog("up one <deaf>")
 	c.ship(orders("one", "b", ""))
-	p.awaitLog("up one <b>")
-	p.awaitStarts(3)
+	p.AwaitLog("up one <b>")
+	awaitStarts(t, p, 3)
 }
 
 func TestExecRestartsOnAnOperatorsOrder(t *testing.T) {
 	t.Parallel()
 	c, p := newExecHost(t)
 	c.ship(orders("two", "b", `reload { signal = "HUP" }`))
-	p.awaitLog("up two <b>")
+	p.AwaitLog("up two <b>")
 	c.shell.resound("restart", "orders", "--target", "prod").exits(0)
-	p.awaitStarts(3)
+	awaitStarts(t, p, 3)
 }
 
 func TestExecCannotSayInUse(t *testing.T) {
 	t.Parallel()
 	c, p := newExecHost(t)
 	commit := c.forge.merge("Edit", orders("two", "b", "reload { strategy = \"restart\" }\nconfirm { by = \"app\" }"))
-	p.await(func() error {
+	p.Await(func() error {
 		if r := c.shell.resound("status", "--json"); !strings.Contains(r.stdout, `"level": "reloaded"`) {
 			return fmt.Errorf("the host is not reloaded: %s", r)
 		}
@@ -148,29 +149,29 @@ func TestExecCannotSayInUse(t *testing.T) {
 func TestExecStartsWithoutTheAgent(t *testing.T) {
 	t.Parallel()
 	c, h := newAppHost(t, "orders")
-	h.start()
+	h.Start()
 	const mode, args = "it's \"$HOME\" \\ `x`\n#y", `args { values = ["", "a b", "it's\n*"] }`
 	c.awaitStatus(c.launch(orders("one", mode, args)), whole, schema.Success)
-	h.kill()
+	h.Kill()
 
-	p := h.exec().start()
-	p.awaitLog("up one <" + mode + "> <own> <> <a b> <it's\n*>\n")
-	h.start()
+	p := h.exec().Start()
+	p.AwaitLog("up one <" + mode + "> <own> <> <a b> <it's\n*>\n")
+	h.Start()
 	c.ship(orders("two", "b", `reload { strategy = "restart" }`))
-	p.awaitLog("up two <b>")
-	p.awaitStarts(2)
+	p.AwaitLog("up two <b>")
+	awaitStarts(t, p, 2)
 }
 
 func TestExecWithTheDaemonsFlagsIsTheAgentToo(t *testing.T) {
 	t.Parallel()
 	c, h := newAppHost(t, "orders")
-	p := h.exec(h.argv[1:]...)
-	p.argv = slices.Delete(p.argv, 2, 4) // the daemon's flags have --app
-	p.start()
+	p := h.exec(h.Argv[1:]...)
+	p.Argv = slices.Delete(p.Argv, 2, 4) // the daemon's flags have --app
+	p.Start()
 	c.awaitStatus(c.launch(orders("one", "a", `reload { strategy = "restart" }`)), whole, schema.Success, "1/1 hosts reloaded")
-	p.awaitLog("up one <a>")
-	p.signal(syscall.SIGTERM)
-	if code := p.wait(); code != 7 {
+	p.AwaitLog("up one <a>")
+	p.Signal(syscall.SIGTERM)
+	if code := p.Wait(); code != 7 {
 		t.Errorf("exit code %d, want the program's 7", code)
 	}
 }

@@ -22,13 +22,13 @@ type moment struct {
 // killAt looks without a pause, since some steps last microseconds. Each moment
 // stays reached afterwards, so a kill that comes late is still a fair one.
 func (h *host) killAt(m moment) {
-	h.t.Helper()
+	h.T.Helper()
 	for deadline := time.Now().Add(testkit.Patience); !m.reached(); {
 		if time.Now().After(deadline) {
-			h.t.Fatalf("the install never got to %s", m.name)
+			h.T.Fatalf("the install never got to %s", m.name)
 		}
 	}
-	h.kill()
+	h.Kill()
 }
 
 func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
@@ -36,8 +36,8 @@ func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
 	const count = 30
 	c, etc := newCluster(t, local), t.TempDir()
 	h := c.addHost(c.idcs[0], "web-1", "orders")
-	h.argv = append(h.argv, "--allow-exec", "--allow-path", etc)
-	h.start()
+	h.Argv = append(h.Argv, "--allow-exec", "--allow-path", etc)
+	h.Start()
 	journal := writeFile(t, filepath.Join(etc, "journal"), "")
 	release := func(content string) files {
 		text := fmt.Sprintf("targets = [\"prod/bj\"]\nfile \"placed\" {\n  content = %q\n  path = %q\n}\n", content, filepath.Join(etc, "placed"))
@@ -79,7 +79,7 @@ func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
 		}
 		commit := c.forge.merge(m.name, release(next))
 		if m.reached == nil {
-			h.wait()
+			h.Wait()
 		} else {
 			h.killAt(m)
 		}
@@ -89,7 +89,7 @@ func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
 				t.Fatalf("killed at %s: f0 holds %q, and %v", m.name, shown, err)
 			}
 		}
-		h.start()
+		h.Start()
 		c.awaitStatus(commit, whole, schema.Success, "reloaded")
 		testkit.Must(t, holds(filepath.Join(etc, "placed"), next))
 		// Only a kill from outside can land between a hook's end and its record.
@@ -97,7 +97,7 @@ func TestAgentKilledAtEachStepLeavesOneSetAndFinishes(t *testing.T) {
 			t.Fatalf("killed at %s: the reload ran %d times", m.name, runs)
 		}
 	}
-	h.stop(syscall.SIGTERM)
+	h.Stop(syscall.SIGTERM)
 	if left, _ := filepath.Glob(h.path("orders", "..s*")); len(left) != 1 {
 		t.Errorf("the folder holds %q", left)
 	}
@@ -107,20 +107,20 @@ func TestNewHostBootsWhileEtcdIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, local)
 	d := c.idcs[0]
-	c.addHost(d, "web-1", "orders").start()
+	c.addHost(d, "web-1", "orders").Start()
 	first := c.forge.merge("Start", files{"resound.hcl": c.fleet(), ordersHCL: "targets = [\"prod/bj\"]\n" + plainApp("orders 1")})
 	c.startSyncer()
 	c.awaitStatus(first, whole, schema.Success)
 
 	// The proxy comes back with its own disk, and an etcd that does not.
-	d.proxy.stop(syscall.SIGTERM)
+	d.proxy.Stop(syscall.SIGTERM)
 	testkit.Must(t, os.RemoveAll(d.etcdData))
-	for i, arg := range d.proxy.argv {
+	for i, arg := range d.proxy.Argv {
 		if strings.HasPrefix(arg, "--embed-etcd=") {
-			d.proxy.argv[i] = "--etcd=" + c.url(d.etcdAddr)
+			d.proxy.Argv[i] = "--etcd=" + c.url(d.etcdAddr)
 		}
 	}
 	d.start()
 	h := c.addHost(d, "web-2", "orders")
-	h.start().await(func() error { return holds(h.path("orders", appFile), "orders 1") })
+	h.Start().Await(func() error { return holds(h.path("orders", appFile), "orders 1") })
 }

@@ -16,7 +16,7 @@ import (
 const modulePrefix = "github.com/resound/resound/"
 
 // mayImport gives each top folder the others that it may import, tests aside.
-// None lists "internal", which holds the test kit.
+// Only "e2e" lists "internal", which holds the test kit.
 var mayImport = map[string][]string{
 	"schema":   {},
 	"renderer": {"schema"},
@@ -24,7 +24,7 @@ var mayImport = map[string][]string{
 	"agent":    {"schema"},
 	"cmd":      {"schema", "renderer", "syncer", "agent"},
 	"examples": {"schema", "agent"},
-	"e2e":      {},
+	"e2e":      {"schema", "renderer", "syncer", "agent", "internal"},
 	"internal": {"schema"},
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 )
 
@@ -44,8 +45,8 @@ func TestManifestsUseFlagsThatExist(t *testing.T) {
 			t.Fatalf("%s.yaml runs %q", name, lines)
 		}
 		for last, want := range map[string]int{"--help": 0, "--no-such-flag": 2} {
-			p := newProcess(t, name, slices.Concat([]string{program(t, lines[0][0])}, lines[0][1:], []string{last, "--help"})...)
-			if code := p.start().wait(); code != want {
+			p := proc.New(t, name, slices.Concat([]string{proc.Program(t, lines[0][0])}, lines[0][1:], []string{last, "--help"})...)
+			if code := p.Start().Wait(); code != want {
 				t.Errorf("%q with %s exits %d", lines[0], last, code)
 			}
 		}

@@ -25,24 +25,24 @@ func TestRealMirrorOutlastsAnOutageAndARestore(t *testing.T) {
 	}
 	m.startSyncer()
 	m.ship(ordersInBJ(mirroredInShop + pooled(1)))
-	d.proxy.stop(syscall.SIGTERM)
+	d.proxy.Stop(syscall.SIGTERM)
 	testkit.Must(t, os.CopyFS(backup, os.DirFS(d.proxyState)))
 	testkit.Must(t, m.api.Call(http.MethodDelete, ordersConfigMap, "", nil))
-	m.mirror.await(func() error { return hasPool(1) })
+	m.mirror.Await(func() error { return hasPool(1) })
 	d.start()
 	m.ship(ordersInBJ(mirroredInShop + pooled(2)))
 
 	// Proxy and etcd both go back, and only the cluster remembers.
-	m.syncer.kill()
-	m.mirror.kill()
+	m.syncer.Kill()
+	m.mirror.Kill()
 	d.kill()
 	testkit.Must(t, os.RemoveAll(d.proxyState))
 	testkit.Must(t, os.CopyFS(d.proxyState, os.DirFS(backup)))
 	d.start()
-	m.mirror.start().awaitLog("is newer than the stack in etcd")
+	m.mirror.Start().AwaitLog("is newer than the stack in etcd")
 	testkit.Must(t, hasPool(2))
 
-	m.syncer.start()
+	m.syncer.Start()
 	m.ship(ordersInBJ(mirroredInShop + pooled(3)))
 	testkit.Must(t, hasPool(3))
 }

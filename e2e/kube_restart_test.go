@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/resound/resound/agent/client/kube"
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/trust"
@@ -28,7 +29,7 @@ func (m *mirrorRig) addDeployment() {
 func (m *mirrorRig) control(generation int, status string) {
 	const path = ordersDeployment
 	m.t.Helper()
-	m.mirror.await(func() error {
+	m.mirror.Await(func() error {
 		if got := m.stored(path).Metadata.Generation; got != generation {
 			return fmt.Errorf("%s is at generation %d, not %d", path, got, generation)
 		}
@@ -52,8 +53,8 @@ func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
 	m.awaitStatus(first, whole, schema.Success, "1/1 hosts reloaded")
 
 	pod := m.openPod(kube.Watch)
-	m.mirror.stop(syscall.SIGTERM)
-	m.mirror.start()
+	m.mirror.Stop(syscall.SIGTERM)
+	m.mirror.Start()
 	m.ship(ordersInBJ(app + pooled(1) + live))
 	awaitSettings(t, podSettings{1, "live"}, pod)
 	m.control(2, rolled) // neither a new process nor a remote value rolled it
@@ -69,11 +70,11 @@ func TestRealRestartIsConfirmedByTheWorkloadsStatus(t *testing.T) {
 		t.Errorf("after the rollback the ConfigMap holds %q", got)
 	}
 
-	order := newProcess(t, "restart", program(t, "resound"), "restart", "orders", "--target", "prod/bj")
-	order.dir, order.env = m.work.Dir, append(order.env, trustVariables(m.credentials(as(trust.Operator, "on-call")))...)
-	order.start()
+	order := proc.New(t, "restart", proc.Program(t, "resound"), "restart", "orders", "--target", "prod/bj")
+	order.Dir, order.Env = m.work.Dir, append(order.Env, trustVariables(m.credentials(as(trust.Operator, "on-call")))...)
+	order.Start()
 	m.control(5, rolled)
-	if code := order.wait(); code != 0 {
+	if code := order.Wait(); code != 0 {
 		t.Errorf("resound restart exits %d", code)
 	}
 	select {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/resound/resound/agent/client"
 	"github.com/resound/resound/agent/client/kube"
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/kubetest"
 	"github.com/resound/resound/schema"
@@ -29,7 +30,7 @@ const (
 type mirrorRig struct {
 	*cluster
 	api    *kubetest.Server
-	mirror *process
+	mirror *proc.Process
 }
 
 func newMirrorRig(t *testing.T) *mirrorRig {
@@ -40,8 +41,8 @@ func newMirrorRig(t *testing.T) *mirrorRig {
 	d := m.idcs[0]
 	m.mirror = m.daemon(trust.Identity{Role: trust.Host, Target: schema.Target{Env: "prod", IDC: "bj"}, Name: "kubernetes"}, "resound-kube",
 		"--env", "prod", "--idc", "bj", "--etcd", m.url(d.etcdAddr), "--proxy", d.proxyAddr, "--identity", m.identity, "--poll", "300ms",
-		"--kubeconfig", m.api.Kubeconfig(m.api.Token("resound", "resound-kube"))).start()
-	m.mirror.awaitLog("watching for apps")
+		"--kubeconfig", m.api.Kubeconfig(m.api.Token("resound", "resound-kube"))).Start()
+	m.mirror.AwaitLog("watching for apps")
 	m.forge.merge("Start", files{"resound.hcl": m.fleet()})
 	return m
 }

@@ -62,7 +62,7 @@ func TestRealCommitBecomesAConfigMapAndASecret(t *testing.T) {
 	m.awaitStatus(during, whole, schema.Success)
 	awaitSettings(t, podSettings{3, password + "b"}, watching, polling)
 
-	if shown := fmt.Sprint(configMap, secret.Metadata, m.mirror.log()); strings.Contains(shown, password) {
+	if shown := fmt.Sprint(configMap, secret.Metadata, m.mirror.Log()); strings.Contains(shown, password) {
 		t.Error("the password shows outside the Secret's data")
 	}
 	m.ship(ordersInBJ(mirroredInShop + pooled(4)))
@@ -79,7 +79,7 @@ func TestRealCommitBecomesAConfigMapAndASecret(t *testing.T) {
 func TestRealMirrorTouchesOnlyWhatItOwns(t *testing.T) {
 	t.Parallel()
 	m := newMirrorRig(t)
-	m.addHost(m.idcs[0], "web-1", "orders").start()
+	m.addHost(m.idcs[0], "web-1", "orders").Start()
 	m.startSyncer()
 	m.api.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: orders}, data: {theirs: x}}")
 	first := m.forge.merge("Add orders", ordersInBJ(mirroredInShop+pooled(1)))
@@ -109,10 +109,10 @@ func TestRealMirrorTouchesOnlyWhatItOwns(t *testing.T) {
 	m.awaitStatus(unbound, whole, schema.Failure, "write failed on kubernetes")
 
 	// With no state of its own, it must still know that it was in the roster.
-	m.mirror.stop(syscall.SIGTERM)
+	m.mirror.Stop(syscall.SIGTERM)
 	last := m.forge.merge("Leave the cluster", ordersInBJ(pooled(2)))
 	m.awaitStatus(last, whole, schema.Pending, "waiting for kubernetes")
-	m.mirror.start()
+	m.mirror.Start()
 	m.awaitStatus(last, whole, schema.Success, "1/1 hosts written")
 	testkit.Must(t, repaired())
 }

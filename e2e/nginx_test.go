@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 )
@@ -19,8 +20,8 @@ const debianNginx = "/usr/sbin/nginx"
 func TestRealNginxIsCheckedReloadedAndProbed(t *testing.T) {
 	c, dir, addr := newCluster(t, local), t.TempDir(), testkit.FreeAddr(t)
 	h := c.addHost(c.idcs[0], "web-1", "nginx")
-	h.argv = append(h.argv, "--stay-up", "6s", "--allow-exec", "--allow-path", dir)
-	h.start()
+	h.Argv = append(h.Argv, "--stay-up", "6s", "--allow-exec", "--allow-path", dir)
+	h.Start()
 	live, pid := filepath.Join(dir, "nginx.conf"), filepath.Join(dir, "nginx.pid")
 	release := func(answer string) files {
 		conf := fmt.Sprintf("pid %s;\nerror_log stderr;\nevents {}\nhttp {\n  access_log off;\n", pid)
@@ -60,15 +61,15 @@ confirm {
 	// As at boot, nginx starts only once its config is there.
 	first := c.forge.merge("Start", release("return 200 one;"))
 	c.startSyncer()
-	h.awaitLog("waiting for the app to start")
-	newProcess(t, "nginx", debianNginx, "-e", "stderr", "-c", live, "-g", "daemon off;").start()
+	h.AwaitLog("waiting for the app to start")
+	proc.New(t, "nginx", debianNginx, "-e", "stderr", "-c", live, "-g", "daemon off;").Start()
 	c.awaitStatus(first, whole, schema.Success, "reloaded")
 	c.awaitStatus(c.forge.merge("Change", release("return 200 two;")), whole, schema.Success, "reloaded")
 	serves("two")
 
-	good, installs := readFile(t, live), strings.Count(h.log(), "msg=installed")
+	good, installs := readFile(t, live), strings.Count(h.Log(), "msg=installed")
 	c.awaitStatus(c.forge.merge("Break", release("retrun 200 three;")), inBJ, schema.Failure, "check failed on web-1")
-	if !strings.Contains(h.log(), "retrun") || strings.Count(h.log(), "msg=installed") != installs {
+	if !strings.Contains(h.Log(), "retrun") || strings.Count(h.Log(), "msg=installed") != installs {
 		t.Errorf("the broken config was installed, or nginx's words were lost")
 	}
 	testkit.Must(t, holds(live, good))

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/kubetest"
 	"github.com/resound/resound/schema"
@@ -23,7 +24,7 @@ const nodeManifest = "../examples/kubernetes/node-agent.yaml"
 type nodeRig struct {
 	*cluster
 	kube        *kubetest.Server
-	agent       *process
+	agent       *proc.Process
 	addr, state string
 }
 
@@ -41,9 +42,9 @@ func newNodeRig(t *testing.T) *nodeRig {
 		"--host", "node-1", "--etcd", n.url(d.etcdAddr), "--proxy", d.proxyAddr, "--state", n.state, "--identity", n.identity, "--listen", n.addr,
 		"--kube-api", n.kube.URL, "--kube-ca", n.kube.CAFile, "--kube-token-file", own, "--poll", "300ms")
 	for _, m := range regexp.MustCompile(`name: (RESOUND_\w+), value: "?([^"}]+)`).FindAllStringSubmatch(readFile(t, nodeManifest), -1) {
-		n.agent.env = append(n.agent.env, m[1]+"="+m[2])
+		n.agent.Env = append(n.agent.Env, m[1]+"="+m[2])
 	}
-	n.agent.start().awaitListening(n.addr)
+	n.agent.Start().AwaitListening(n.addr)
 	n.work.Commit("Name the fleet", files{"resound.hcl": n.fleet()})
 	return n
 }
@@ -73,7 +74,7 @@ func (n *nodeRig) get(token, path string) string {
 
 func (n *nodeRig) awaitAnswer(token, path string, texts ...string) {
 	n.t.Helper()
-	n.agent.await(func() error {
+	n.agent.Await(func() error {
 		if got := n.get(token, path); !containsAll(got, texts) {
 			return fmt.Errorf("%s gives %s, want %q", path, got, texts)
 		}
@@ -84,7 +85,7 @@ func (n *nodeRig) awaitAnswer(token, path string, texts ...string) {
 // awaitRoster takes the level of every "APP INSTANCE".
 func (n *nodeRig) awaitRoster(want map[string]string) {
 	n.t.Helper()
-	n.agent.await(func() error {
+	n.agent.Await(func() error {
 		got := map[string]string{}
 		for _, app := range decode[statusReport](n.shell.resound("status", "--json")).Targets[0].Apps {
 			for _, h := range app.Hosts {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 )
@@ -50,7 +51,7 @@ func TestRealOneAccountCannotReadAnotherApp(t *testing.T) {
 	n.awaitRoster(map[string]string{"orders orders-0.shop@node-1": "written", "billing billing-0.shop@node-1": "written"})
 	audit := readFile(t, filepath.Join(n.state, "audit.log"))
 	requireText(t, audit, `"event":"read","who":"pod/shop/orders-0"`, `"event":"refuse","who":"pod/shop/billing-0"`)
-	if _, err := os.Stat(ran); err == nil || strings.Contains(n.agent.log(), "nginx") {
+	if _, err := os.Stat(ran); err == nil || strings.Contains(n.agent.Log(), "nginx") {
 		t.Error("the agent ran a command, or followed an app that no pod has")
 	}
 	testkit.Must(t, filepath.WalkDir(n.state, func(path string, _ os.DirEntry, err error) error {
@@ -81,23 +82,23 @@ func TestRealPodJoinsConfirmsAndLeaves(t *testing.T) {
 	n.awaitRoster(map[string]string{idle: "written"})
 
 	tokenFile := writeFile(t, filepath.Join(t.TempDir(), "token"), n.pod("sdk", "checkout", "node-1"))
-	service := newProcess(t, "checkout", program(t, "checkout"), "--listen", testkit.FreeAddr(t))
-	service.env = append(service.env, "RESOUND_LISTEN="+n.addr, "RESOUND_TOKEN_FILE="+tokenFile, "RESOUND_ROOT="+t.TempDir())
-	service.start()
+	service := proc.New(t, "checkout", proc.Program(t, "checkout"), "--listen", testkit.FreeAddr(t))
+	service.Env = append(service.Env, "RESOUND_LISTEN="+n.addr, "RESOUND_TOKEN_FILE="+tokenFile, "RESOUND_ROOT="+t.TempDir())
+	service.Start()
 	n.awaitRoster(map[string]string{idle: "written", sdk: "in_use"})
 
 	// Neither an API server that is down, nor a restart meanwhile, takes anything away.
 	n.kube.Stop()
-	n.agent.kill()
-	n.agent.start().awaitLog("cannot tell which pods have ended")
+	n.agent.Kill()
+	n.agent.Start().AwaitLog("cannot tell which pods have ended")
 	n.awaitAnswer(idleToken, path, "200 ")
 	requireText(t, n.get("a.new.token", path), "503 ")
 	n.awaitRoster(map[string]string{idle: "written", sdk: "in_use"})
 
-	n.agent.kill()
+	n.agent.Kill()
 	n.kube.Start()
 	n.deletePod("idle")
-	n.agent.start()
+	n.agent.Start()
 	n.awaitRoster(map[string]string{sdk: "in_use"})
 	n.awaitAnswer(idleToken, path, "401 ")
 	n.awaitStatus(first, whole, schema.Success, "1/1 hosts in use")
@@ -106,7 +107,7 @@ func TestRealPodJoinsConfirmsAndLeaves(t *testing.T) {
 	n.ship(remote("rate_limit = 3"))
 	writeFile(t, tokenFile, "expired")
 	second := n.forge.merge("Open up", remote("rate_limit = 2"))
-	n.agent.await(func() error {
+	n.agent.Await(func() error {
 		if !strings.Contains(readFile(t, filepath.Join(n.state, "audit.log")), "Agent/Report") {
 			return errors.New("no report was refused")
 		}
@@ -122,14 +123,14 @@ func TestRealPodJoinsConfirmsAndLeaves(t *testing.T) {
 
 	// A namesake takes the place of the pod that it replaces.
 	n.awaitRoster(map[string]string{sdk: "in_use"})
-	service.kill()
+	service.Kill()
 	n.deletePod("sdk")
 	n.awaitAnswer(n.pod("sdk", "checkout", "node-1"), path, "200 ")
 	n.awaitRoster(map[string]string{sdk: "written"})
 
 	testkit.Must(t, n.kube.Call(http.MethodPatch, "/api/v1/namespaces/shop/pods/sdk/status", `{"status": {"phase": "Succeeded"}}`, nil))
 	n.awaitRoster(map[string]string{})
-	if log := n.agent.log(); strings.LastIndex(log, "no longer following") < strings.LastIndex(log, "pod joined") {
+	if log := n.agent.Log(); strings.LastIndex(log, "no longer following") < strings.LastIndex(log, "pod joined") {
 		t.Error("the agent still follows an app that no pod has")
 	}
 }
@@ -155,8 +156,8 @@ func TestRealPodsOfOneNodeTakeSeparateSteps(t *testing.T) {
 
 	// The node's cache is enough while the IDC is down.
 	n.idcs[0].kill()
-	n.agent.stop(syscall.SIGTERM)
-	n.agent.start()
+	n.agent.Stop(syscall.SIGTERM)
+	n.agent.Start()
 	n.awaitAnswer(canary, path, "200 new")
 	n.awaitAnswer(other, path, "200 old")
 	requireText(t, n.get(other, "/v1/apps/nothing"), "503 ")

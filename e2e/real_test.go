@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/giteatest"
 	"github.com/resound/resound/internal/testkit/gittest"
@@ -30,14 +31,14 @@ func TestCorpusNginxLandsByteForByte(t *testing.T) {
 	sourceLandsByteForByte(t, realParts, readFile(t, filepath.Join(os.Getenv("RESOUND_CORPUS"), "h5bp-nginx.conf")))
 }
 
-func newEtcd(c *cluster, d *idc) *process {
+func newEtcd(c *cluster, d *idc) *proc.Process {
 	name, client, peer := "etcd-"+d.name, c.url(d.etcdAddr), "http://"+testkit.FreeAddr(c.t)
-	p := newProcess(c.t, name, "etcd", "--name", name, "--data-dir", d.etcdData,
+	p := proc.New(c.t, name, "etcd", "--name", name, "--data-dir", d.etcdData,
 		"--listen-client-urls", client, "--advertise-client-urls", client,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", name+"="+peer,
 		"--heartbeat-interval", "20", "--election-timeout", "200")
 	if f := c.credentials(as(trust.Etcd, name)); !f.Insecure {
-		p.argv = append(p.argv, "--client-cert-auth", "--trusted-ca-file", f.CA, "--cert-file", f.Cert, "--key-file", f.Key)
+		p.Argv = append(p.Argv, "--client-cert-auth", "--trusted-ca-file", f.CA, "--cert-file", f.Cert, "--key-file", f.Key)
 	}
 	return p
 }

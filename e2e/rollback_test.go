@@ -24,7 +24,7 @@ func TestRollbackNeedsNeitherGitNorSyncer(t *testing.T) {
 	t.Parallel()
 	c := newShop(t, local)
 	bad := c.ship(files{ordersHCL: plainApp("orders 2")})
-	c.syncer.stop(syscall.SIGTERM)
+	c.syncer.Stop(syscall.SIGTERM)
 	gitDir := c.work.Dir + "/.git"
 	testkit.Must(t, os.Rename(gitDir, gitDir+"-away"))
 
@@ -40,18 +40,18 @@ func TestRollbackNeedsNeitherGitNorSyncer(t *testing.T) {
 	// Everything restarts, and every etcd comes back empty.
 	testkit.Must(t, os.Rename(gitDir+"-away", gitDir))
 	for _, h := range c.hosts {
-		h.kill()
+		h.Kill()
 	}
 	for _, d := range c.idcs {
 		d.kill()
 		testkit.Must(t, os.RemoveAll(d.etcdData))
 	}
-	c.syncer.start()
+	c.syncer.Start()
 	for _, d := range c.idcs {
 		d.start()
 	}
 	for _, h := range c.hosts {
-		h.start()
+		h.Start()
 	}
 	c.ship(files{billingHCL: plainApp("billing 2")})
 	c.requireFile("billing", appFile, "billing 2")
@@ -89,7 +89,7 @@ func TestRollbackOfACommitNamesTheIDCThatItMissed(t *testing.T) {
 
 	c.shell.resound("unpin", "orders", "--target", "*").exits(0, "unpinned")
 	for _, h := range c.hostsOf("orders") {
-		h.await(func() error { return holds(h.path("orders", appFile), "orders 2") })
+		h.Await(func() error { return holds(h.path("orders", appFile), "orders 2") })
 	}
 	c.requireFile("billing", appFile, "billing 1")
 	c.shell.resound("unpin", "orders", "--target", "*").exits(1, "is not pinned")
@@ -103,12 +103,12 @@ func TestRollbackMidRolloutTakesNoTargetTooFar(t *testing.T) {
 	bad := c.forge.merge("Change", files{ordersHCL: plainApp("orders 3")})
 	c.awaitStatus(bad, inSH, schema.Success)
 	c.shell.resound("wait", string(bad)).exits(1)
-	c.syncer.kill()
+	c.syncer.Kill()
 
 	// bj has yet to get the commit, and must not get it when the syncer is back.
 	c.shell.resound("rollback", "orders", "--target", "prod", "--reason", "slow").exits(0)
 	c.shell.resound("resume", "orders", "--target", "prod/bj").exits(0)
-	c.syncer.start()
+	c.syncer.Start()
 	c.awaitStatus(bad, inBJ, schema.Error, "pinned")
 	c.requireFile("orders", appFile, "orders 2")
 	c.ship(files{ordersHCL: plainApp("orders 2")})
@@ -120,10 +120,10 @@ func TestRollbackMidRolloutTakesNoTargetTooFar(t *testing.T) {
 func TestRollbackOfACommitThatWasNeverTheTip(t *testing.T) {
 	t.Parallel()
 	c := newShop(t, local)
-	c.syncer.stop(syscall.SIGTERM)
+	c.syncer.Stop(syscall.SIGTERM)
 	bad := c.forge.merge("Change", files{ordersHCL: plainApp("orders 2"), billingHCL: plainApp("billing 2")})
 	next := c.forge.merge("Build on it", files{billingHCL: plainApp("billing 3")})
-	c.syncer.start()
+	c.syncer.Start()
 	c.shell.resound("wait", string(next)).exits(0)
 	c.shell.resound("wait", string(bad)).exits(1, "superseded")
 	c.shell.resound("rollback", "--commit", bad.Short(), "--reason", "slow").exits(0)
@@ -147,15 +147,15 @@ func TestPauseRetryAndForget(t *testing.T) {
 	c.awaitStatus(commit, inSH, schema.Failure, "rolled back")
 	c.shell.resound("status", "billing").exits(0, "commit "+commit.Short()+": open failed", "went back after: open failed")
 	for _, h := range c.hostsOf("billing") {
-		h.stop(syscall.SIGTERM)
-		h.argv = append(h.argv, "--var", "rack=7")
-		h.start()
+		h.Stop(syscall.SIGTERM)
+		h.Argv = append(h.Argv, "--var", "rack=7")
+		h.Start()
 	}
 	c.shell.resound("retry", "billing", "--target", "prod").exits(0, "tried again")
 	c.awaitStatus(commit, whole, schema.Success)
 	c.requireFile("billing", appFile, "rack 7")
 
-	c.hosts[0].kill()
+	c.hosts[0].Kill()
 	commit = c.forge.merge("Change", files{ordersHCL: plainApp("orders 3")})
 	c.awaitStatus(commit, whole, schema.Pending, "waiting for bj-1")
 	testkit.Eventually(t, func() error {

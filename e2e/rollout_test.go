@@ -21,8 +21,8 @@ func newFarm(t *testing.T, n int, rollout, orders string, flags ...string) *clus
 	c := newCluster(t, local)
 	for i := range n {
 		h := c.addHost(c.idcs[0], fmt.Sprint("web-", i+1), "orders")
-		h.argv = append(h.argv, flags...)
-		h.start()
+		h.Argv = append(h.Argv, flags...)
+		h.Start()
 	}
 	first := c.forge.merge("Start", files{
 		"resound.hcl": c.fleet() + "rollout \"default\" {\n" + rollout + "\n}\n", ordersHCL: onlyBJ + orders,
@@ -46,7 +46,7 @@ func (c *cluster) journals(dir string) map[string][]string {
 	all := map[string][]string{}
 	for _, h := range c.hosts {
 		if b, err := os.ReadFile(filepath.Join(dir, filepath.Base(h.root))); err == nil {
-			all[h.name] = strings.Fields(string(b))
+			all[h.Name] = strings.Fields(string(b))
 		}
 	}
 	return all
@@ -99,20 +99,20 @@ func TestSyncersThatDieOrOverlapMoveNoHostBack(t *testing.T) {
 
 	// With all hosts frozen, one at a time is thawed until the first step is done.
 	for _, h := range c.hosts {
-		h.freeze()
+		h.Freeze()
 	}
 	commit := c.forge.merge("Change", source(1))
 	c.awaitStatus(commit, whole, schema.Pending, "step 1/3", "waiting for")
 	canary := c.hosts[slices.IndexFunc(c.hosts, func(h *host) bool {
-		return strings.HasSuffix(c.forge.statuses(commit)[whole].Description, h.name)
+		return strings.HasSuffix(c.forge.statuses(commit)[whole].Description, h.Name)
 	})]
-	canary.thaw()
+	canary.Thaw()
 	c.awaitStatus(commit, whole, schema.Pending, "step 2/3, 1/4")
-	c.syncer.kill()
+	c.syncer.Kill()
 	testkit.Must(t, os.RemoveAll(c.syncerState))
-	first := c.syncer.start()
+	first := c.syncer.Start()
 	for _, h := range c.hosts {
-		h.thaw()
+		h.Thaw()
 	}
 	c.awaitStatus(commit, whole, schema.Success, "4/4 hosts")
 	if r := c.shell.resound("history", "orders", "--json").exits(0); len(decode[operatorReport](r).Results) != 2 {
@@ -122,11 +122,11 @@ func TestSyncersThatDieOrOverlapMoveNoHostBack(t *testing.T) {
 	c.startSyncer()
 	for n := 2; n < 8; n++ {
 		if n == 4 {
-			first.freeze()
+			first.Freeze()
 		}
 		c.shell.resound("wait", string(c.forge.merge("Change", source(n)))).exits(0)
 		if n == 5 {
-			first.thaw()
+			first.Thaw()
 		}
 	}
 	for name, seen := range c.journals(dir) {
@@ -140,14 +140,14 @@ func TestRestartRollsWithoutASyncer(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	c := newFarm(t, 3, "steps = [1]", plainApp("run")+journal(dir, "restart"), "--allow-exec")
-	c.syncer.kill()
+	c.syncer.Kill()
 	unchanged := c.untouched("orders")
 	c.shell.resound("restart", "orders", "--target", "prod/bj", "--reason", "leak").exits(0, "3/3 hosts reloaded")
 	unchanged()
 	seen := c.journals(dir)
 	for _, h := range c.hosts {
-		if len(seen[h.name]) != 2 {
-			t.Errorf("%s started the app %d times, want once more than at first", h.name, len(seen[h.name]))
+		if len(seen[h.Name]) != 2 {
+			t.Errorf("%s started the app %d times, want once more than at first", h.Name, len(seen[h.Name]))
 		}
 	}
 	c.shell.resound("history", "orders").exits(0, "restart", "leak")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 )
 
@@ -32,12 +33,12 @@ func manual(t testing.TB, heading string, n int) (blocks []string) {
 // script stops at the first command that fails.
 func (s shell) script(text string) result {
 	s.t.Helper()
-	path := "PATH=" + filepath.Dir(program(s.t, "resound")) + ":" + os.Getenv("PATH")
+	path := "PATH=" + filepath.Dir(proc.Program(s.t, "resound")) + ":" + os.Getenv("PATH")
 	ctx, cancel := context.WithTimeout(s.t.Context(), testkit.Patience)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "sh", "-ec", text)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, slices.Concat(cleanEnv(), s.env, []string{path}), &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, slices.Concat(proc.Env(), s.env, []string{path}), &stdout, &stderr
 	cmd.WaitDelay = testkit.Patience
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		s.t.Fatal(err)

@@ -31,7 +31,7 @@ func newKeyedShop(t *testing.T) keyedShop {
 		recipients += fmt.Sprintf("recipient \"prod-%s\" { key = %q }\n", d.name, recipient)
 		env += fmt.Sprintf("  idc %q {\n    recipients = [\"prod-%[1]s\"]\n    proxies = [%q]\n  }\n", d.name, d.proxyAddr)
 		for n := range 2 - i {
-			s.addHost(d, fmt.Sprint(d.name, "-", n+1), "orders").holding(identity).start()
+			s.addHost(d, fmt.Sprint(d.name, "-", n+1), "orders").holding(identity).Start()
 		}
 	}
 	writeFile(t, filepath.Join(s.work.Dir, "resound.hcl"), recipients+env+"}\n")
@@ -44,15 +44,15 @@ func newKeyedShop(t *testing.T) keyedShop {
 
 // holding gives the agent just these keys at its next start, and lets it run commands.
 func (h *host) holding(identities ...string) *host {
-	h.argv = append(h.argv[:slices.Index(h.argv, "--identity")], "--identity", strings.Join(identities, ","), "--insecure", "--allow-exec")
+	h.Argv = append(h.Argv[:slices.Index(h.Argv, "--identity")], "--identity", strings.Join(identities, ","), "--insecure", "--allow-exec")
 	return h
 }
 
-func (h *host) identity() string { return h.argv[slices.Index(h.argv, "--identity")+1] }
+func (h *host) identity() string { return h.Argv[slices.Index(h.Argv, "--identity")+1] }
 
 func (h *host) restartHolding(identities ...string) {
-	h.stop(syscall.SIGTERM)
-	h.holding(identities...).start()
+	h.Stop(syscall.SIGTERM)
+	h.holding(identities...).Start()
 }
 
 // awaitScript repeats a block of the manual until it ends as wanted.
@@ -107,7 +107,7 @@ func TestAPasswordRotatesAsTheManualSays(t *testing.T) {
 	s.awaitScript(status, 0)
 
 	// So does a silent one.
-	s.hosts[0].kill()
+	s.hosts[0].Kill()
 	s.shell.seal("mysql.orders", "orders", "third")
 	s.shell.script(status).exits(1, "bj-1", "bj-2", "sh-1")
 	s.forge.merge("Rotate again", nil)
@@ -116,7 +116,7 @@ func TestAPasswordRotatesAsTheManualSays(t *testing.T) {
 	if got := decode[secretReport](r); got.Safe || got.Obstacles[0].Host != "bj-1" || got.Obstacles[0].Kind != "older_value" {
 		t.Error(r)
 	}
-	s.hosts[0].start()
+	s.hosts[0].Start()
 	s.awaitScript(status, 0)
 	s.requireFile("orders", appFile, "third")
 

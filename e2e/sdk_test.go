@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 )
@@ -29,7 +30,7 @@ func newAppHost(t *testing.T, apps ...string) (*cluster, *host) {
 	c.idcs = c.idcs[:1]
 	h := c.addHost(c.idcs[0], "web-1", apps...)
 	h.root, h.state = filepath.Join(dir, "apps"), filepath.Join(dir, "state")
-	h.argv = append(h.argv, "--root", h.root, "--state", h.state)
+	h.Argv = append(h.Argv, "--root", h.root, "--state", h.state)
 	return c, h
 }
 
@@ -43,9 +44,9 @@ func (c *cluster) launch(apps files) schema.Commit {
 }
 
 // app is a process that finds h's agent by the agent's own variables.
-func (h *host) app(name string, argv ...string) *process {
-	p := newProcess(h.t, name, argv...)
-	p.env = append(p.env, "RESOUND_ROOT="+h.root, "RESOUND_STATE="+h.state)
+func (h *host) app(name string, argv ...string) *proc.Process {
+	p := proc.New(h.T, name, argv...)
+	p.Env = append(p.Env, "RESOUND_ROOT="+h.root, "RESOUND_STATE="+h.state)
 	return p
 }
 
@@ -74,18 +75,18 @@ func requireText(t *testing.T, got string, texts ...string) {
 func TestServiceTakesValuesLiveAndRefusesABadOne(t *testing.T) {
 	t.Parallel()
 	c, h := newAppHost(t, "checkout")
-	h.start()
+	h.Start()
 	addr := testkit.FreeAddr(t)
-	service := h.app("checkout", program(t, "checkout"), "--listen", addr).start()
+	service := h.app("checkout", proc.Program(t, "checkout"), "--listen", addr).Start()
 	remote := func(values string) files {
 		return files{"apps/checkout/app.hcl": "remote { values = { " + values + " } }\nconfirm { by = \"app\" }\n"}
 	}
 	cart := func(customer string) string { return fetch(t, "http://"+addr+"/cart/"+customer, "") }
 
 	c.awaitStatus(c.launch(remote(`log_level = "info", rate_limit = 1`)), whole, schema.Success, "checkout: 1/1 hosts in use")
-	service.awaitListening(addr)
+	service.AwaitListening(addr)
 	requireText(t, cart("ann"), "200 ", `"layout":"classic"`)
-	service.await(func() error {
+	service.Await(func() error {
 		if got := cart("ann"); !strings.HasPrefix(got, "429 ") {
 			return fmt.Errorf("not limited: %s", got)
 		}
@@ -97,27 +98,27 @@ func TestServiceTakesValuesLiveAndRefusesABadOne(t *testing.T) {
 	for range 20 {
 		requireText(t, cart("bob"), "200 ", `"layout":"new"`)
 	}
-	if log := service.log(); strings.Contains(log, "customer=ann") || !strings.Contains(log, "customer=bob") {
+	if log := service.Log(); strings.Contains(log, "customer=ann") || !strings.Contains(log, "customer=bob") {
 		t.Errorf("only bob came while the level was debug:\n%s", log)
 	}
 
 	bad := c.forge.merge("Read ahead of the writes", remote(`migration = { read_new = 1.0, write_new = 0.1 }`))
 	c.awaitStatus(bad, whole, schema.Failure, "read_new 1 is above write_new 0.1")
 	requireText(t, cart("bob"), "200 ", `"layout":"new"`, `"database":"old"`)
-	if strings.Count(service.log(), "msg=serving") != 1 {
+	if strings.Count(service.Log(), "msg=serving") != 1 {
 		t.Error("the service was started again")
 	}
 
 	// The refused values leave the disk too, so a start without the agent is safe.
-	h.await(func() error {
+	h.Await(func() error {
 		if !strings.Contains(readFile(t, h.path("checkout", ".remote.json")), "new_cart") {
 			return fmt.Errorf("the refused values are still installed")
 		}
 		return nil
 	})
-	h.kill()
-	service.stop(syscall.SIGTERM)
-	service.start().awaitListening(addr)
+	h.Kill()
+	service.Stop(syscall.SIGTERM)
+	service.Start().AwaitListening(addr)
 	requireText(t, cart("bob"), "200 ", `"layout":"new"`)
 }
 
@@ -125,8 +126,8 @@ func TestOneAppCannotReadAnothers(t *testing.T) {
 	t.Parallel()
 	c, h := newAppHost(t, "orders", "billing")
 	addr := testkit.FreeAddr(t)
-	h.argv = append(h.argv, "--listen", addr)
-	h.start().awaitListening(addr)
+	h.Argv = append(h.Argv, "--listen", addr)
+	h.Start().AwaitListening(addr)
 	url := "http://" + addr + "/v1/apps/"
 	requireText(t, fetch(t, url+"orders", ""), "503 ", "unavailable")
 
@@ -147,10 +148,10 @@ func TestOneAppCannotReadAnothers(t *testing.T) {
 
 	agent := filepath.Join(filepath.Dir(h.root), "resound-agent")
 	// A copy by another process, since one that this process has open for writing cannot be run.
-	testkit.Must(t, exec.CommandContext(t.Context(), "install", "-m", "755", program(t, "resound-agent"), agent).Run())
+	testkit.Must(t, exec.CommandContext(t.Context(), "install", "-m", "755", proc.Program(t, "resound-agent"), agent).Run())
 	asOrders := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), agent, append([]string{"get", "--root", h.root}, args...)...)
-		cmd.Dir, cmd.Env = "/", cleanEnv()
+		cmd.Dir, cmd.Env = "/", proc.Env()
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordersUID, Gid: ordersUID}}
 		out, err := cmd.CombinedOutput()
 		return fmt.Sprint(string(out), err)

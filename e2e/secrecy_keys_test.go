@@ -56,8 +56,8 @@ func TestHostsOpenSecretsWithEveryKindOfKey(t *testing.T) {
     proxies    = [%q]
   }
 }`, bj.proxyAddr, sh.proxyAddr))
-	c.addHost(bj, "bj-1", "orders", "billing").holding(keys["classic"], keys["quantum"]).start()
-	c.addHost(sh, "sh-1", "orders", "billing").holding(keys["ssh"], keys["quantum"]).start()
+	c.addHost(bj, "bj-1", "orders", "billing").holding(keys["classic"], keys["quantum"]).Start()
+	c.addHost(sh, "sh-1", "orders", "billing").holding(keys["ssh"], keys["quantum"]).Start()
 	const binary = "\x00\xff\r\n"
 	c.shell.seal("db", "orders", binary)
 	c.shell.seal("card", "billing", "4242")
@@ -81,7 +81,7 @@ func TestHostsOpenSecretsWithEveryKindOfKey(t *testing.T) {
 	for _, context := range []string{inBJ, inSH} {
 		c.awaitStatus(copied, context, schema.Failure, "open failed")
 	}
-	c.hosts[0].awaitLog("was not sealed for prod under this name")
+	c.hosts[0].AwaitLog("was not sealed for prod under this name")
 	c.requireFile("orders", appFile, binary)
 }
 

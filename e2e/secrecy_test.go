@@ -16,6 +16,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 )
@@ -35,9 +36,9 @@ func onlyHostsSeeASecret(t *testing.T, r rig) {
 
 	// Repairs and failures are when programs are tempted to quote a file.
 	h := c.hosts[0]
-	h.kill()
+	h.Kill()
 	writeFile(t, h.path("orders", appFile), want+" edited")
-	h.start().awaitLog("repaired")
+	h.Start().AwaitLog("repaired")
 	broken := c.forge.merge("Break orders", files{ordersHCL: plainApp(`${secret("db")} ${` + planted + `}`)})
 	c.awaitStatus(broken, whole, schema.Failure, planted)
 
@@ -103,10 +104,10 @@ func (c *cluster) places() map[string]place {
 		all["the etcd keys of "+d.name] = place{c.dumpKeys(d)}
 	}
 	for _, h := range c.hosts {
-		all["the state of "+h.name] = place{h.state}
+		all["the state of "+h.Name] = place{h.state}
 	}
 	for _, p := range c.processes() {
-		all["logs and working folders"] = append(all["logs and working folders"], p.logFile, p.dir)
+		all["logs and working folders"] = append(all["logs and working folders"], p.LogFile, p.Dir)
 	}
 	return all
 }
@@ -138,7 +139,7 @@ func (p place) read(t testing.TB, visit func(where string, data []byte)) {
 				data, err = os.ReadFile(path)
 			case entry.IsDir() && strings.HasSuffix(path, "/objects/pack"):
 				git := exec.Command("git", "--git-dir", filepath.Join(path, "../.."), "cat-file", "--batch-all-objects", "--batch")
-				git.Env = cleanEnv()
+				git.Env = proc.Env()
 				data, err = git.Output()
 			}
 			visit(path, data)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/etcdtest"
 	"github.com/resound/resound/schema"
@@ -31,24 +32,24 @@ func newTappedCluster(t *testing.T, app string) *tappedCluster {
 		c.taps[name].Record()
 		return c.taps[name].Addr
 	}
-	c.cluster = newCluster(t, rig{forge: newLocalForge, etcd: func(_ *cluster, d *idc) *process {
+	c.cluster = newCluster(t, rig{forge: newLocalForge, etcd: func(_ *cluster, d *idc) *proc.Process {
 		d.etcdAddr, d.etcdData = tap("etcd in "+d.name, etcdtest.New(t).URL()), d.proxyState
 		return nil
 	}})
 	github := c.forge.(localForge).github
 	github.URL = "http://" + tap("the forge", github.URL)
 	for _, d := range c.idcs {
-		d.proxy.kill()
+		d.proxy.Kill()
 		c.pages = append(c.pages, testkit.FreeAddr(t), testkit.FreeAddr(t))
-		d.proxy.argv = append(d.proxy.argv, "--log-level=debug", "--metrics-listen", c.pages[len(c.pages)-2])
+		d.proxy.Argv = append(d.proxy.Argv, "--log-level=debug", "--metrics-listen", c.pages[len(c.pages)-2])
 		d.start()
 		d.proxyAddr = tap("the proxy in "+d.name, d.proxyAddr)
 		h := c.addHost(d, d.name+"-1", app)
-		h.argv = append(h.argv, "--log-level=debug", "--allow-exec", "--metrics-listen", c.pages[len(c.pages)-1])
+		h.Argv = append(h.Argv, "--log-level=debug", "--allow-exec", "--metrics-listen", c.pages[len(c.pages)-1])
 	}
-	c.hosts[0].argv = append(c.hosts[0].argv, "--listen", c.api)
+	c.hosts[0].Argv = append(c.hosts[0].Argv, "--listen", c.api)
 	for _, h := range c.hosts {
-		h.start()
+		h.Start()
 	}
 	return c
 }
@@ -56,7 +57,7 @@ func newTappedCluster(t *testing.T, app string) *tappedCluster {
 // places adds the recordings, and what the programs say when asked.
 func (c *tappedCluster) places(t *testing.T, app string, commits []schema.Commit) map[string]place {
 	keep := func(text string) place { return place{writeFile(t, filepath.Join(t.TempDir(), "kept"), text)} }
-	syncer := c.syncer.argv[slices.Index(c.syncer.argv, "--listen")+1]
+	syncer := c.syncer.Argv[slices.Index(c.syncer.Argv, "--listen")+1]
 	var metrics, pages string
 	for _, addr := range append(c.pages, syncer) {
 		page := fetch(t, "http://"+addr+"/metrics", "")

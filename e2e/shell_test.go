@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 )
 
@@ -28,11 +29,11 @@ func (s shell) with(env ...string) shell {
 }
 
 func (s shell) command(args ...string) *exec.Cmd {
-	path := program(s.t, "resound")
+	path := proc.Program(s.t, "resound")
 	ctx, cancel := context.WithTimeout(s.t.Context(), testkit.Patience)
 	s.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir, cmd.Env = s.dir, slices.Concat(cleanEnv(), s.env)
+	cmd.Dir, cmd.Env = s.dir, slices.Concat(proc.Env(), s.env)
 	return cmd
 }
 

@@ -34,7 +34,7 @@ func newShop(t testing.TB, r rig) *cluster {
 	c := newCluster(t, r)
 	for _, d := range c.idcs {
 		for i, app := range []string{"orders", "orders", "billing"} {
-			c.addHost(d, fmt.Sprintf("%s-%d", d.name, i+1), app, "gateway").start()
+			c.addHost(d, fmt.Sprintf("%s-%d", d.name, i+1), app, "gateway").Start()
 		}
 	}
 	first := c.forge.merge("Start", files{
@@ -49,7 +49,7 @@ func newShop(t testing.TB, r rig) *cluster {
 // awaitStatus waits until the forge shows state, with each text in the description.
 func (c *cluster) awaitStatus(commit schema.Commit, context string, state schema.State, texts ...string) {
 	c.t.Helper()
-	c.syncer.await(func() error {
+	c.syncer.Await(func() error {
 		all := c.forge.statuses(commit)
 		if s := all[context]; s.State != state || !containsAll(s.Description, texts) {
 			return fmt.Errorf("want %s to be %s with %q; the forge shows %v", context, state, texts, all)

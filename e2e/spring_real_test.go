@@ -42,8 +42,8 @@ func TestRealSpringClientReadsANestedConfig(t *testing.T) {
 		return string(out)
 	}
 	c, h := newAppHost(t, "orders")
-	h.argv = append(h.argv, "--listen", addr)
-	h.start().awaitListening(addr)
+	h.Argv = append(h.Argv, "--listen", addr)
+	h.Start().AwaitListening(addr)
 	requireText(t, load("none"), "503")
 
 	c.work.Commit("Name the fleet", files{"resound.hcl": c.fleet()})

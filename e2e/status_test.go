@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/schema"
@@ -73,7 +74,7 @@ func TestStatusShowsWhatHostsRun(t *testing.T) {
 	elsewhere.resound("-C", c.work.Dir, "wait", "HEAD").exits(0)
 	elsewhere.resound("wait", commit.Short()).exits(0, string(commit)+" resound success")
 
-	sh.proxy.stop(syscall.SIGTERM)
+	sh.proxy.Stop(syscall.SIGTERM)
 	c.shell.resound("status").exits(1, "IDC unreachable", "cannot reach prod/sh", "3/3 hosts written")
 	r = c.shell.resound("status", "--json").exits(1)
 	if got := decode[statusReport](r).Targets; got[0].Error != "" || got[1].Error == "" {
@@ -87,14 +88,14 @@ func TestStatusShowsWhatHostsRun(t *testing.T) {
 func TestWaitEndsAsTheCommitDoes(t *testing.T) {
 	t.Parallel()
 	c := newShop(t, local)
-	c.hosts[0].freeze()
+	c.hosts[0].Freeze()
 	commit := c.forge.merge("Change orders", files{ordersHCL: plainApp("orders 2")})
-	waiting := newProcess(t, "wait", program(t, "resound"), "-C", c.work.Dir, "wait", "HEAD", "--insecure").start()
-	waiting.awaitLog(inBJ + " pending")
+	waiting := proc.New(t, "wait", proc.Program(t, "resound"), "-C", c.work.Dir, "wait", "HEAD", "--insecure").Start()
+	waiting.AwaitLog(inBJ + " pending")
 	c.shell.resound("wait", "HEAD", "--timeout", "300ms").exits(1, "gave up waiting for "+commit.Short())
 	c.shell.resound("status").exits(0, "bj-1", "has not confirmed")
-	c.hosts[0].thaw()
-	if code := waiting.wait(); code != 0 || !strings.HasSuffix(waiting.log(), " resound success orders: 4/4 hosts written\n") {
+	c.hosts[0].Thaw()
+	if code := waiting.Wait(); code != 0 || !strings.HasSuffix(waiting.Log(), " resound success orders: 4/4 hosts written\n") {
 		t.Errorf("wait exited %d", code)
 	}
 

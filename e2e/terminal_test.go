@@ -36,7 +36,7 @@ func visible(output string) (rows []string) {
 func TestWaitRedrawsATerminalInPlace(t *testing.T) {
 	t.Parallel()
 	c := newShop(t, local)
-	c.hosts[0].freeze()
+	c.hosts[0].Freeze()
 	commit := c.forge.merge("Change orders", files{ordersHCL: plainApp("orders 2")})
 
 	cmd := c.shell.with("TERM=xterm").command("wait", "HEAD")
@@ -63,7 +63,7 @@ func TestWaitRedrawsATerminalInPlace(t *testing.T) {
 	}
 
 	awaitScreen(inBJ+" pending orders: 1/2 hosts written", inSH+" success", whole+" pending")
-	c.hosts[0].thaw()
+	c.hosts[0].Thaw()
 	awaitScreen(inBJ+" success", inSH+" success", whole+" success orders: 4/4 hosts written")
 	testkit.Must(t, cmd.Wait())
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/internal/testkit/gittest"
 	"github.com/resound/resound/internal/testkit/pkitest"
@@ -108,8 +109,8 @@ func TestTheSyncerSpeaksTLSToTheForgeAndToBrowsers(t *testing.T) {
 
 	web := a.issue(as(trust.Proxy, "web"))
 	flags = append(flags, "--repo", gittest.New(t).Dir, "--listen-cert", web.Cert, "--listen-key", web.Key)
-	syncer := newProcess(t, "syncer", append([]string{program(t, "resound")}, flags...)...).start()
-	syncer.awaitPage(addr, "/healthz", http.StatusBadRequest, "HTTPS server")
+	syncer := proc.New(t, "syncer", append([]string{proc.Program(t, "resound")}, flags...)...).Start()
+	awaitPage(t, syncer, addr, "/healthz", http.StatusBadRequest, "HTTPS server")
 	conn, err := (&tls.Dialer{Config: &tls.Config{RootCAs: pkitest.Load(t, web).RootCAs}}).DialContext(t.Context(), "tcp", addr)
 	testkit.Must(t, err)
 	testkit.Must(t, conn.Close())
