@@ -174,5 +174,9 @@ func Unpack(encoded []byte, want Digest) (Bundle, error) {
 	if DigestOf(encoded) != want {
 		return Bundle{}, fmt.Errorf("bundle %.12s is damaged: its bytes have another digest", want)
 	}
-	return Decode[Bundle](encoded)
+	b, err := Decode[Bundle](encoded)
+	if err != nil {
+		err = fmt.Errorf("bundle %.12s: %w", want, err)
+	}
+	return b, err
 }

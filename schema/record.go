@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,6 +37,20 @@ func Encode[R Record](r R) []byte {
 	return b
 }
 
+var currentOpening = fmt.Appendf(nil, `{"format":%d,`, Format)
+
+// CheckFormat refuses a record of any kind that a later release wrote. A damaged
+// one passes, and one that this release wrote is not parsed.
+func CheckFormat(b []byte) error {
+	var e struct{ Format int }
+	if bytes.HasPrefix(b, currentOpening) || json.Unmarshal(b, &e) != nil || e.Format <= Format {
+		return nil
+	}
+	return newer(e.Format)
+}
+
+func newer(format int) error { return fmt.Errorf("format %d: %w", format, ErrNewerFormat) }
+
 // Decode parses and validates what Encode wrote.
 func Decode[R Record](b []byte) (R, error) {
 	var e envelope[R]
@@ -45,7 +60,7 @@ func Decode[R Record](b []byte) (R, error) {
 	err := json.Unmarshal(b, &e)
 	switch {
 	case e.Format > Format:
-		return none, fmt.Errorf("%T has format %d: %w", none, e.Format, ErrNewerFormat)
+		return none, newer(e.Format)
 	case err != nil:
 		return none, fmt.Errorf("decode %T: %w", none, err)
 	case e.Format < 1:

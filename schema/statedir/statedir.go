@@ -41,7 +41,7 @@ func claim(dir string, lock *flock.Flock) error {
 	text, _ := os.ReadFile(path) // one that is missing or damaged is written afresh
 	switch found, _ := strconv.Atoi(strings.TrimSpace(string(text))); {
 	case found > schema.Format:
-		return fmt.Errorf("format %d: %w", found, schema.ErrNewerFormat)
+		return fmt.Errorf("its file \"format\" says %d: %w", found, schema.ErrNewerFormat)
 	case found == schema.Format:
 		return nil
 	}

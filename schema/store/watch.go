@@ -31,10 +31,11 @@ func (s *Store) WatchStack(ctx context.Context, t schema.Target, app string, pol
 			return nil
 		}
 		stack, err := schema.Decode[schema.Stack](kvs[len(kvs)-1].Value)
-		if err == nil {
-			visit(&stack)
+		if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
 		}
-		return err
+		visit(&stack)
+		return nil
 	}
 	for {
 		resp, err := s.get(ctx, key)

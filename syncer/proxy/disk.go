@@ -10,6 +10,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/store"
 )
 
@@ -68,6 +69,9 @@ func (d *disk) load(visit func(key store.Key, record []byte)) (revision int64, e
 		revision, _ = strconv.ParseInt(string(tx.Bucket(metaBucket).Get(revisionKey)), 10, 64) // 0 before the first save
 		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error {
 			return b.ForEach(func(k, v []byte) error {
+				if err := schema.CheckFormat(v); err != nil {
+					return fmt.Errorf("%s: %s: %w", d.db.Path(), k, err)
+				}
 				if key, ok := store.ParseKey(string(k)); ok {
 					visit(key, v)
 				}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -11,7 +12,11 @@ import (
 	"github.com/resound/resound/schema/store"
 )
 
-const retryEtcd = 200 * time.Millisecond
+const (
+	retryEtcd = 200 * time.Millisecond
+	// Each try lists all of etcd, and a newer record is not about to go away.
+	retryNewer = 5 * time.Second
+)
 
 // A keeper follows etcd into the mirror, and puts back what a wipe, a restore or
 // an edit by hand took out of etcd.
@@ -34,8 +39,12 @@ func (k *keeper) run(ctx context.Context) {
 		if k.mirror.setBroken(err) && ctx.Err() == nil {
 			k.log.Warn("cannot follow etcd; hosts are served from this proxy's copy", "error", err)
 		}
+		pause := retryEtcd
+		if errors.Is(err, schema.ErrNewerFormat) {
+			pause = retryNewer
+		}
 		select {
-		case <-time.After(retryEtcd):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
@@ -75,8 +84,15 @@ func (k *keeper) listed(ctx context.Context, all []store.Entry, revision int64) 
 	return nil
 }
 
-// take accepts each entry, or writes the mirror's record over it.
+// take accepts each entry, or writes the mirror's record over it. One newer
+// record stops it all: a proxy that went on would collect that head's bundles, or
+// show a roster without that echo's host.
 func (k *keeper) take(ctx context.Context, entries []store.Entry, revision int64, wentBack bool) error {
+	for _, e := range entries {
+		if err := schema.CheckFormat(e.Record); err != nil {
+			return fmt.Errorf("%s: %w", e.Key, err)
+		}
+	}
 	var accepted []store.Entry
 	apps, restore := map[store.Key]bool{}, map[store.Key][]byte{}
 	for _, e := range entries {
@@ -148,17 +164,14 @@ func (k *keeper) lost(e store.Entry, wentBack bool, restore map[store.Key][]byte
 // older is also true of a record that is missing or damaged.
 func older[R schema.Record](encoded []byte, than time.Time, when func(R) time.Time) bool {
 	r, err := schema.Decode[R](encoded)
-	if err != nil {
-		return !errors.Is(err, schema.ErrNewerFormat)
-	}
-	return when(r).Before(than)
+	return err != nil || when(r).Before(than)
 }
 
 // mergeHead returns the head that etcd should hold, and whether it holds another.
 func mergeHead(mine schema.Head, e store.Entry, now time.Time) (schema.Head, bool) {
 	theirs, err := schema.Decode[schema.Head](e.Record)
 	switch {
-	case mine.Serial == 0 || errors.Is(err, schema.ErrNewerFormat):
+	case mine.Serial == 0:
 		return theirs, false
 	case err != nil || theirs.App != mine.App || theirs.Serial < mine.Serial:
 		return mine, true
@@ -185,8 +198,8 @@ func (k *keeper) mend(ctx context.Context, key store.Key) error {
 	if head.Serial == 0 {
 		return nil
 	}
-	stack, err := schema.Decode[schema.Stack](k.stacks[key])
-	if !repair && (errors.Is(err, schema.ErrNewerFormat) || bytes.Equal(schema.Encode(stack), schema.Encode(head.Stack))) {
+	stack, _ := schema.Decode[schema.Stack](k.stacks[key]) // a damaged one equals no head's
+	if !repair && bytes.Equal(schema.Encode(stack), schema.Encode(head.Stack)) {
 		return nil
 	}
 	// Hosts ignore a stack below one that they have applied, even a forged one.

@@ -156,7 +156,7 @@ func fromStore(err error) error {
 		code = codes.Internal // a full or forbidding etcd is no reason to change proxy
 	case errors.Is(err, store.ErrConflict):
 		code = codes.Aborted
-	case errors.Is(err, store.ErrNotFound), errors.Is(err, schema.ErrNewerFormat):
+	case errors.Is(err, store.ErrNotFound):
 		code = codes.FailedPrecondition
 	}
 	return status.Error(code, err.Error())

@@ -72,17 +72,13 @@ func TestPublishIsACompareAndSwapAfterTheBundle(t *testing.T) {
 	refused(t, session.Publish(10, head, other.Bytes), "a bundle for search")
 }
 
-func TestADamagedHeadIsReplacedAndANewerOneIsNot(t *testing.T) {
+func TestADamagedHeadIsReplaced(t *testing.T) {
 	t.Parallel()
 	head, p := release(10, nil)
-	plant := func(value string) *proxy.Session {
-		etcd := etcdtest.New(t)
-		_, err := etcd.Client().Put(t.Context(), "/resound/v1/prod/bj/heads/orders", value)
-		testkit.Must(t, err)
-		return open(t, serve(t, etcd))
-	}
-	testkit.Must(t, plant("edited by hand").Publish(0, head, p.Bytes))
-	refused(t, plant(`{"format":2,"record":[]}`).Publish(0, head, p.Bytes), "newer release")
+	etcd := etcdtest.New(t)
+	_, err := etcd.Client().Put(t.Context(), "/resound/v1/prod/bj/heads/orders", "edited by hand")
+	testkit.Must(t, err)
+	testkit.Must(t, open(t, serve(t, etcd)).Publish(0, head, p.Bytes))
 }
 
 func TestManyEchoesArriveInOnePieceEach(t *testing.T) {

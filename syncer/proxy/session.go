@@ -61,7 +61,7 @@ func (s *Session) start() error {
 		return s.broke(err)
 	}
 	for synced := false; !synced; {
-		resp, err := stream.Recv()
+		resp, err := s.next(stream)
 		if err != nil {
 			return s.broke(err)
 		}
@@ -77,7 +77,7 @@ func (s *Session) start() error {
 func (s *Session) receive(stream grpc.ServerStreamingClient[api.WatchResponse]) {
 	defer close(s.changes)
 	for {
-		resp, err := stream.Recv()
+		resp, err := s.next(stream)
 		if err != nil {
 			_ = s.broke(err) // Err has it
 			return
@@ -88,6 +88,17 @@ func (s *Session) receive(stream grpc.ServerStreamingClient[api.WatchResponse]) 
 			return
 		}
 	}
+}
+
+// next refuses what a newer proxy sends, which State would count as gone.
+func (s *Session) next(stream grpc.ServerStreamingClient[api.WatchResponse]) (*api.WatchResponse, error) {
+	resp, err := stream.Recv()
+	for _, c := range resp.GetChanges() {
+		if err := schema.CheckFormat(c.GetRecord()); err != nil {
+			return nil, fmt.Errorf("%q in %s: %w", c.GetName(), s.route.Target, err)
+		}
+	}
+	return resp, err
 }
 
 // Target is the one that the session shows.

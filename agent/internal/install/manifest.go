@@ -79,7 +79,7 @@ func (f *Folder) owned() (manifest, error) {
 	var all manifest
 	for name, m := range manifests(f.dir) {
 		if m.Format > manifestFormat {
-			return manifest{}, fmt.Errorf("the app's folder has format %d: %w", m.Format, schema.ErrNewerFormat)
+			return manifest{}, fmt.Errorf("%s: format %d: %w", f.at(name, manifestName), m.Format, schema.ErrNewerFormat)
 		}
 		if strings.HasPrefix(name, setPrefix) {
 			all.Files, all.Paths = append(all.Files, m.Files...), append(all.Paths, m.Paths...)
