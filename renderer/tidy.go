@@ -17,7 +17,10 @@ import (
 // Sealed secrets, and HCL that apps ship as their own files, are left alone.
 func Tidy(fsys fs.FS) (map[string][]byte, Diagnostics, error) {
 	reader, changed := &tree.Reader{FS: fsys}, map[string][]byte{}
-	var report Diagnostics
+	report := lang.CheckFormat(reader)
+	if len(report) > 0 {
+		return nil, report, reader.Err
+	}
 	names := []string{lang.FleetFile}
 	for _, dir := range []string{lang.ResourceDir, lang.BaseDir, lang.AppDir} {
 		files, err := reader.Files(dir)

@@ -45,7 +45,7 @@ type Site struct {
 }
 
 var (
-	fleetShape     = syntax.Shape{Name: FleetFile, Blocks: map[string][]string{"recipient": {"NAME"}, "env": {"NAME"}, "rollout": {"NAME"}}}
+	fleetShape     = syntax.Shape{Name: FleetFile, Attrs: []string{"format"}, Blocks: map[string][]string{"recipient": {"NAME"}, "env": {"NAME"}, "rollout": {"NAME"}}}
 	recipientShape = syntax.Shape{Name: "a recipient block", Attrs: []string{"key"}}
 	envShape       = syntax.Shape{Name: "an env block", Attrs: []string{"recipients"}, Blocks: map[string][]string{"idc": {"NAME"}, "app": {"NAME"}}}
 	idcShape       = syntax.Shape{Name: "an idc block", Attrs: []string{"recipients", "proxies", "gate"}, Blocks: map[string][]string{"app": {"NAME"}}}
@@ -68,7 +68,7 @@ func loadFleet(r *tree.Reader) (*Fleet, diag.List) {
 		return nil, report
 	}
 	d := parseHCL(r, FleetFile, raw, &report, &eval.Notes{})
-	if d == nil {
+	if d == nil || !d.hasFormat("repository", repositoryFormat) {
 		return nil, diag.Merge(report)
 	}
 	f := &Fleet{keys: map[string]sealed.Recipient{}, circles: map[envApp]appCircles{}, rollouts: map[string]schema.Policy{}}

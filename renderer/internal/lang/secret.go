@@ -88,8 +88,7 @@ func LoadSecret(r *tree.Reader, scope, name string) (*SecretFile, diag.List) {
 		return nil, report
 	}
 	d.report = &report
-	if v := d.constant(d.body, "format", format.Number); v != nil && v.Scalar != strconv.Itoa(secretFormat) {
-		report.Errorf(v.Pos, "this secret has format %s, and this build reads %d; upgrade resound", v.Scalar, secretFormat)
+	if !d.hasFormat("secret", secretFormat) {
 		return nil, report
 	}
 	if f.decode(d, top); len(report) > 0 {

@@ -1,3 +1,5 @@
+format = 1 # of this repository; a release of Resound refuses one that is newer than itself
+
 # Where apps run. A target is one env in one IDC (data centre), such as prod/main.
 # `resound dev` dials none of these addresses, so they can wait until you deploy.
 
