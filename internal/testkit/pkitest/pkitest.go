@@ -16,15 +16,16 @@ import (
 type CA struct {
 	t    testing.TB
 	pair trust.Pair
-	// File holds its certificate.
-	File string
+	// File holds its certificate, and KeyFile its key.
+	File, KeyFile string
 }
 
 // New makes a CA.
 func New(t testing.TB) *CA {
 	pair, err := trust.NewAuthority("test CA", time.Now().Add(24*time.Hour))
 	testkit.Must(t, err)
-	ca := &CA{t, pair, filepath.Join(t.TempDir(), "ca.pem")}
+	ca := &CA{t, pair, filepath.Join(t.TempDir(), "ca.pem"), filepath.Join(t.TempDir(), "ca.key")}
+	testkit.Must(t, os.WriteFile(ca.KeyFile, pair.Key, 0o600))
 	testkit.Must(t, os.WriteFile(ca.File, pair.Cert, 0o600))
 	return ca
 }
