@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resound/resound/e2e/internal/page"
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
 )
@@ -131,7 +132,7 @@ func TestAPasswordRotatesAsTheManualSays(t *testing.T) {
 func (s keyedShop) startKeyRotation() (key, reseal, status, retry string) {
 	steps := manual(s.t, "Rotate a host key", 5)
 	public := regexp.MustCompile(`age1\w+`).FindString(s.shell.script(steps[0]).exits(0).stderr)
-	patch(s.t, filepath.Join(s.work.Dir, "resound.hcl"), strings.Replace(steps[1], "age1...", public, 1))
+	page.Patch(s.t, filepath.Join(s.work.Dir, "resound.hcl"), strings.Replace(steps[1], "age1...", public, 1))
 	return filepath.Join(s.home, "prod-bj-2.key"), steps[2], steps[3], steps[4]
 }
 
