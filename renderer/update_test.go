@@ -3,7 +3,6 @@ package renderer_test
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -101,30 +100,6 @@ func TestUpdateRendersOnlyWhatAChangeReaches(t *testing.T) {
 			if rendered := next.Apps[name] != app; rendered != strings.Contains(c.rendered, name) {
 				t.Errorf("%s: app %s rendered again: %v", c.path, name, rendered)
 			}
-		}
-	}
-}
-
-func BenchmarkRender(b *testing.B) {
-	var sites, keys strings.Builder
-	for _, env := range []string{"dev", "staging", "prod"} {
-		fmt.Fprintf(&sites, "env %q {\nidc \"bj\" {}\nidc \"sh\" {}\nidc \"gz\" {}\n}\n", env)
-	}
-	for i := range 45 {
-		fmt.Fprintf(&keys, "    key%d = \"value-%[1]d\"\n", i)
-	}
-	fsys := repo("resound.hcl", sites.String(), "resources/m.hcl", mysql)
-	for i := range 1000 {
-		fsys[fmt.Sprintf("apps/a%d/app.hcl", i)] = &fstest.MapFile{Data: []byte(strings.Replace(layered, "    debug", keys.String()+"    debug", 1))}
-	}
-	dir := b.TempDir()
-	if err := os.CopyFS(dir, fsys); err != nil {
-		b.Fatal(err)
-	}
-	b.ReportAllocs()
-	for b.Loop() {
-		if r, err := renderer.Render(b.Context(), os.DirFS(dir)); err != nil || len(r.Apps["a0"].Bundles) != 9 {
-			b.Fatal(err, messages(r))
 		}
 	}
 }
