@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/google/renameio/v2/maybe"
 
 	"github.com/resound/resound/renderer/diff"
 	"github.com/resound/resound/schema"
@@ -94,7 +94,7 @@ func (s *Syncer) pages() string { return filepath.Join(s.cfg.State, "reviews") }
 func (s *Syncer) publishReview(head schema.Commit, text string) string {
 	err := os.MkdirAll(s.pages(), 0o700)
 	if err == nil {
-		err = errors.Join(renameio.WriteFile(filepath.Join(s.pages(), string(head)), []byte(text), 0o600), prune(s.pages(), keptPages))
+		err = errors.Join(maybe.WriteFile(filepath.Join(s.pages(), string(head)), []byte(text), 0o600), prune(s.pages(), keptPages))
 	}
 	if err != nil {
 		s.log.Warn("cannot keep a review", "error", err)

@@ -3,18 +3,31 @@ package main
 
 import (
 	"os"
-	"slices"
+
+	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
-	"github.com/resound/resound/cmd/internal/devcmd"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/cmd/internal/fleetcmd"
 	"github.com/resound/resound/cmd/internal/pkicmd"
 	"github.com/resound/resound/cmd/internal/repocmd"
 	"github.com/resound/resound/cmd/internal/reviewcmd"
-	"github.com/resound/resound/cmd/internal/servecmd"
 )
 
-func main() {
-	commands := slices.Concat(repocmd.Commands(fleetcmd.SecretStatus()), fleetcmd.Commands(), reviewcmd.Commands(), servecmd.Commands())
-	os.Exit(cli.Main(cli.Resound(append(commands, devcmd.Command(), pkicmd.Command())...)))
+func main() { os.Exit(cli.Main(root())) }
+
+func root() *cobra.Command {
+	cmd := cli.Resound()
+	group := func(title string, commands ...*cobra.Command) {
+		cmd.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, sub := range commands {
+			sub.GroupID = title
+		}
+		cmd.AddCommand(commands...)
+	}
+	group("In the config repository:", append(repocmd.Commands(fleetcmd.SecretStatus()), reviewcmd.Commands()...)...)
+	group("On the fleet:", fleetcmd.Commands()...)
+	group("Servers:", append(servers(), pkicmd.Command())...)
+	complete.Flags(cmd)
+	return cmd
 }

@@ -84,7 +84,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	if err := o.tls.CheckHost(o.Target, o.Host); err != nil {
 		return err
 	}
-	o.Log = cli.Logger(cmd)
+	o.Log = cli.DaemonLogger(cmd)
 	var a *agent.Agent
 	registry := prometheus.NewRegistry()
 	o.Metrics, o.Routes = registry, cli.Ops(registry, func() error { return a.Ready() })

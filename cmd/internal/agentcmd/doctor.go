@@ -26,6 +26,9 @@ func doctorCommand() *cobra.Command {
 
 Give it the agent's own flags or variables. It writes nothing and runs no hook,
 and exits 1 if it finds a problem.`,
+		Example: `  set -a && . /etc/resound/agent.env && resound-agent doctor
+  resound-agent doctor --env prod --idc bj --app orders --root /etc/resound/apps --state /var/lib/resound \
+    --etcd https://etcd.bj.example:2379 --proxy proxy.bj.example:7400 --tls-ca ca.pem --tls-cert host.pem --tls-key host.key`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.diagnose(cmd) },
 	}

@@ -32,9 +32,10 @@ func execCommand() *cobra.Command {
 
 Signals go to the program, and its exit code is exec's. Given --etcd and the rest
 of the daemon's flags, exec is the agent too, unless one is running already.`,
-		Example: "  resound-agent exec --app orders -- java -jar orders.jar",
-		Args:    cobra.MinimumNArgs(1),
-		RunE:    o.exec,
+		Example:           "  resound-agent exec --app orders -- java -jar orders.jar",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: cli.CompleteFiles,
+		RunE:              o.exec,
 	}
 	o.attach(cmd)
 	flags := cmd.Flags()

@@ -23,8 +23,9 @@ func waitCommand() *cobra.Command {
 		Long: `Wait until apps have their config on this host.
 
 Installed files count, so no outage holds up a host that has booted before.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.wait(cmd) },
+		Example: "  resound-agent wait --app orders,nginx --timeout 5m",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.wait(cmd) },
 	}
 	o.attach(cmd)
 	cmd.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "how long to wait; 0 is for ever")

@@ -1,5 +1,5 @@
 // Package cli is how all of Resound's commands behave: exit codes, signals,
-// RESOUND_* variables and shared flags.
+// RESOUND_* variables, shared flags, --version and completion.
 package cli
 
 import (
@@ -37,6 +37,8 @@ func Main(root *cobra.Command) int {
 	context.AfterFunc(ctx, stop) // a second signal kills
 
 	root.SilenceErrors, root.SilenceUsage = true, true
+	addVersion(root)
+	root.AddCommand(completionCommand(root))
 	// What cobra refuses before a command runs is wrong use.
 	ran := false
 	prepare(root, &ran)
@@ -60,6 +62,7 @@ func prepare(cmd *cobra.Command, ran *bool) {
 	for _, sub := range cmd.Commands() {
 		prepare(sub, ran)
 	}
+	completeByDefault(cmd)
 	run := cmd.RunE
 	if run == nil {
 		// Left alone, cobra answers a misspelt subcommand with help and exit 0.

@@ -38,7 +38,14 @@ func LogFlags(flags *pflag.FlagSet) {
 	flags.Var(&choice{"info", []string{"debug", "info", "warn", "error"}}, "log-level", "the least that is logged")
 }
 
-// Logger returns a daemon's log, on standard error.
+// DaemonLogger is Logger for a daemon that is starting, and logs its version.
+func DaemonLogger(cmd *cobra.Command) *slog.Logger {
+	log := Logger(cmd)
+	log.Info("starting", "command", cmd.CommandPath(), "version", version())
+	return log
+}
+
+// Logger returns a command's log, on standard error.
 func Logger(cmd *cobra.Command) *slog.Logger {
 	var level slog.Level
 	if f := cmd.Flag("log-level"); f != nil {

@@ -12,6 +12,9 @@ func Resound(commands ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "resound",
 		Short: "Ship configuration from git to hosts, and confirm that they run it",
+		Example: `  mkdir config && cd config && resound init
+  git init -b main && git add . && git commit -m Start
+  resound dev`,
 		PersistentPreRunE: func(*cobra.Command, []string) error {
 			if dir == "" {
 				return nil

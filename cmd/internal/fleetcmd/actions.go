@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/schema"
 )
 
@@ -28,12 +29,13 @@ func newAction(action schema.Action, short, more string) (*cobra.Command, *opera
 	o := &operation{}
 	o.order.Action = action
 	cmd := &cobra.Command{
-		Use:     string(action) + " APP --target SELECTOR",
-		Short:   short,
-		Long:    short + ".\n\n" + more,
-		Example: "  resound " + string(action) + " orders --target prod",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+		Use:               string(action) + " APP --target SELECTOR",
+		Short:             short,
+		Long:              short + ".\n\n" + more,
+		Example:           "  resound " + string(action) + " orders --target prod",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: complete.App,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
 	}
 	o.register(cmd)
 	cmd.Flags().StringVar(&o.order.Why, "reason", "", "why, for the history")

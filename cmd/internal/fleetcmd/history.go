@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/syncer/proxy"
 )
@@ -28,10 +29,11 @@ func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 func historyCommand() *cobra.Command {
 	var s scope
 	cmd := &cobra.Command{
-		Use:     "history APP",
-		Short:   "List an app's last releases and operator actions",
-		Example: "  resound history orders --target prod/bj",
-		Args:    cobra.ExactArgs(1),
+		Use:               "history APP",
+		Short:             "List an app's last releases and operator actions",
+		Example:           "  resound history orders --target prod/bj",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: complete.App,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := eachTarget(cmd.Context(), &s, func(session *proxy.Session) (rows []entryRow) {
 				for _, e := range session.State.Heads[args[0]].History {
@@ -59,9 +61,10 @@ var outcomeStates = map[schema.Outcome]schema.State{schema.Rolling: schema.Pendi
 func pinsCommand() *cobra.Command {
 	var s scope
 	cmd := &cobra.Command{
-		Use:   "pins",
-		Short: "List the apps that are pinned or paused, and so do not follow git",
-		Args:  cobra.NoArgs,
+		Use:     "pins",
+		Short:   "List the apps that are pinned or paused, and so do not follow git",
+		Example: "  resound pins\n  resound pins --target prod --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := eachTarget(cmd.Context(), &s, pinsOf)
 			if err != nil {

@@ -32,7 +32,7 @@ A host that still runs its agent joins again with its next echo.`,
 		RunE:    func(cmd *cobra.Command, args []string) error { return forgetHost(cmd, &s, args[0]) },
 	}
 	s.register(forget)
-	cmd := &cobra.Command{Use: "host", Short: "Manage the roster of hosts"}
+	cmd := &cobra.Command{Use: "host", Short: "Manage the roster of hosts", Example: forget.Example}
 	cmd.AddCommand(forget)
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/schema"
 )
 
@@ -29,13 +30,7 @@ type line struct {
 
 var colours = map[schema.State]string{schema.Pending: "33", schema.Success: "32", schema.Failure: "31", schema.Error: "31"}
 
-func newScreen(out io.Writer) *screen {
-	s := &screen{out: out, fd: -1}
-	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
-		s.fd = int(f.Fd())
-	}
-	return s
-}
+func newScreen(out io.Writer) *screen { return &screen{out: out, fd: cli.Terminal(out)} }
 
 func (s *screen) live() bool { return s.fd >= 0 }
 

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/syncer/proxy"
@@ -42,8 +43,9 @@ func SecretStatus() *cobra.Command {
 		Long: "Compare the secrets that hosts run with those in this folder, which must be up to date. It exits 0 only\n" +
 			"if no host runs an older value or depends on a retired key. It also lists the kept releases that\n" +
 			"only a retired key opens.",
-		Example: "  resound secret status\n  resound secret status mysql.orders --target prod",
-		Args:    cobra.MaximumNArgs(1),
+		Example:           "  resound secret status\n  resound secret status mysql.orders --target prod",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: complete.Secret,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				o.only = args[0]

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 )
 
 type statusOptions struct {
@@ -25,7 +26,8 @@ func statusCommand() *cobra.Command {
 		Long:  "Show what every app and host runs. It exits 1 if an IDC could not be reached.",
 		Example: `  resound status
   resound status orders --target prod --watch`,
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: complete.App,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				o.app = args[0]

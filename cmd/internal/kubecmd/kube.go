@@ -60,7 +60,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	if err := o.complete(); err != nil {
 		return err
 	}
-	o.Log = cli.Logger(cmd)
+	o.Log = cli.DaemonLogger(cmd)
 	mirror, err := kube.New(o.Config)
 	if err != nil {
 		return err

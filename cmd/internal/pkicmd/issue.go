@@ -39,7 +39,8 @@ resound://host/ENV/IDC/NAME. Any CA can sign that; --request writes the request.
 		Example: `  resound pki issue proxy bj-1 --address bj.line.example,10.1.0.5
   resound pki issue host web-1 --env prod --idc bj
   resound pki issue operator ops@example.com --days 30`,
-		Args: cobra.MaximumNArgs(2),
+		Args:      cobra.MaximumNArgs(2),
+		ValidArgs: roles(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append(args, "", "")
 			o.Role, o.Name = trust.Role(cmp.Or(args[0], o.role)), cmp.Or(args[1], o.Name)
@@ -119,4 +120,11 @@ func (o *issueOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	return save(cmd, pair, base+".pem", base+".key")
+}
+
+func roles() (names []string) {
+	for _, role := range trust.Roles() {
+		names = append(names, string(role))
+	}
+	return names
 }

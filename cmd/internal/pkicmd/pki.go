@@ -20,7 +20,11 @@ const day = 24 * time.Hour
 
 // Command returns pki.
 func Command() *cobra.Command {
-	cmd := &cobra.Command{Use: "pki", Short: "Make the certificates that every link needs"}
+	cmd := &cobra.Command{
+		Use:     "pki",
+		Short:   "Make the certificates that every link needs",
+		Example: "  resound pki init\n  resound pki issue host web-1 --env prod --idc bj",
+	}
 	cmd.AddCommand(initCommand(), issueCommand(), etcdCommand())
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
 )
@@ -27,8 +28,9 @@ func explainCommand() *cobra.Command {
 		Short: "Show a key's value, and the file and line that won",
 		Long: "Show the values at and under KEY, where each was set, and what it overrides. KEY is a path\n" +
 			"such as db.hosts[0], a file's name, a block such as env_vars, or FILE:PATH. Without one,\nit shows all of the app.",
-		Example: "  resound explain orders pool.max_connections --target prod/bj\n  resound explain orders application.yaml:server --target prod/bj --json",
-		Args:    cobra.RangeArgs(1, 2),
+		Example:           "  resound explain orders pool.max_connections --target prod/bj\n  resound explain orders application.yaml:server --target prod/bj --json",
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: complete.App,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return explain(cmd, args[0], strings.Join(args[1:], ""), target, asJSON)
 		},

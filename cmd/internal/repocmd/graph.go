@@ -34,6 +34,7 @@ func graphCommand() *cobra.Command {
 	cmd.Flags().StringVar(&target, "target", "*", "only the targets that `SELECTOR` matches, such as prod, */bj or prod/bj")
 	cmd.Flags().StringVar(&format, "format", "table", "`FORMAT` is table, json, dot or mermaid")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	cli.CompleteWords(cmd, "format", "table", "json", "dot", "mermaid")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd
 }

@@ -36,8 +36,9 @@ func importCommand() *cobra.Command {
 			"Nothing is overwritten, and nothing is written if any step fails.",
 		Example: "  resound import --app orders ../orders/src/main/resources/application*.yaml\n" +
 			"  resound import --app gateway --seal --env prod /etc/nginx",
-		Args: cobra.MinimumNArgs(1),
-		RunE: im.run,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: cli.CompleteFiles,
+		RunE:              im.run,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&im.App, "app", "", "the `APP` to make or add to")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 )
 
 type ldflagsReport struct {
@@ -16,11 +17,12 @@ func ldflagsCommand() *cobra.Command {
 	var target string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "ldflags APP --target TARGET",
-		Short:   "Print an app's build values for the Go compiler",
-		Long:    "Print an app's build block as -X flags, quoted as the go command splits them.",
-		Example: "  flags=$(resound -C ../config ldflags checkout --target prod/bj) && go build -ldflags \"$flags\"",
-		Args:    cobra.ExactArgs(1),
+		Use:               "ldflags APP --target TARGET",
+		Short:             "Print an app's build values for the Go compiler",
+		Long:              "Print an app's build block as -X flags, quoted as the go command splits them.",
+		Example:           "  flags=$(resound -C ../config ldflags checkout --target prod/bj) && go build -ldflags \"$flags\"",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: complete.App,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := renderAll(cmd)
 			if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema/sealed"
 )
@@ -38,8 +39,9 @@ func readersCommand() *cobra.Command {
 		Short: "Show who could ever read a secret",
 		Long: "Show every key that a secret was sealed to, in any commit of any ref, and whether that opens\n" +
 			"today's value. A reseal takes nothing away from a key; only a new value does. It needs no private key.",
-		Example: "  resound secret readers mysql.orders --env prod\n  resound secret readers --recipient alice",
-		Args:    cobra.MaximumNArgs(1),
+		Example:           "  resound secret readers mysql.orders --env prod\n  resound secret readers --recipient alice",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: complete.Secret,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				o.name = args[0]

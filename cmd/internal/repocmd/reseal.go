@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema/sealed"
 )
@@ -29,8 +30,9 @@ func resealCommand() *cobra.Command {
 		Short: "Seal secrets to the recipients that resound.hcl now names",
 		Long: "Seal again each secret whose recipients have changed. Values and versions stay, so hosts reload nothing.\n" +
 			"A file that the keys cannot open stays as it is; the others are done, and the command exits 1.",
-		Example: "  resound secret reseal --identity ~/ops.key\n  resound secret reseal mysql.orders --env prod --force --identity ~/ops.key",
-		RunE:    r.run,
+		Example:           "  resound secret reseal --identity ~/ops.key\n  resound secret reseal mysql.orders --env prod --force --identity ~/ops.key",
+		ValidArgsFunction: complete.Secrets,
+		RunE:              r.run,
 	}
 	r.register(cmd)
 	cmd.Flags().StringArrayVar(&r.identities, "identity", nil, "open secrets with the private key in `FILE` (repeats)")

@@ -13,13 +13,18 @@ import (
 	"golang.org/x/term"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/sealed"
 )
 
 func secretCommand(more []*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: "secret", Short: "Make keys, and seal and open secrets"}
+	cmd := &cobra.Command{
+		Use:     "secret",
+		Short:   "Make keys, and seal and open secrets",
+		Example: "  resound secret keygen --out ~/ops.key\n  resound secret set mysql.orders --env prod --allow orders",
+	}
 	cmd.AddCommand(keygenCommand(), setCommand(), getCommand(), resealCommand(), readersCommand())
 	cmd.AddCommand(more...)
 	return cmd
@@ -97,12 +102,13 @@ func getCommand() *cobra.Command {
 	var s scope
 	var identities []string
 	cmd := &cobra.Command{
-		Use:     "get NAME --env ENV --identity FILE",
-		Short:   "Open a secret and print its value",
-		Long:    "Print the value byte for byte. With --idc, print what that IDC gets: its own secret, else the env's.",
-		Example: "  resound secret get mysql.orders --env prod --identity ~/ops.key",
-		Args:    secretName,
-		RunE:    func(cmd *cobra.Command, args []string) error { return get(cmd, s, args[0], identities) },
+		Use:               "get NAME --env ENV --identity FILE",
+		Short:             "Open a secret and print its value",
+		Long:              "Print the value byte for byte. With --idc, print what that IDC gets: its own secret, else the env's.",
+		Example:           "  resound secret get mysql.orders --env prod --identity ~/ops.key",
+		Args:              secretName,
+		ValidArgsFunction: complete.Secret,
+		RunE:              func(cmd *cobra.Command, args []string) error { return get(cmd, s, args[0], identities) },
 	}
 	s.register(cmd)
 	cmd.Flags().StringArrayVar(&identities, "identity", nil, "the private key in `FILE` (repeats)")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/sealed"
@@ -38,8 +40,9 @@ func setCommand() *cobra.Command {
 			"lines, such as a PEM file, or one that is not text, is kept byte for byte.",
 		Example: "  echo \"$PASSWORD\" | resound secret set mysql.orders --env prod --allow orders\n" +
 			"  resound secret set tls.key --env prod --idc bj --allow gateway < tls.key",
-		Args: secretName,
-		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) },
+		Args:              secretName,
+		ValidArgsFunction: complete.Secret,
+		RunE:              func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) },
 	}
 	s.register(cmd)
 	cli.Require(cmd, "env")
@@ -60,6 +63,9 @@ func (s *sealing) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	old, err := loadSecret(cmd, s.String(), name)
+	if old != nil && err == nil {
+		err = checkLetterCase(repository(), old.Path())
+	}
 	if err != nil {
 		return err
 	}
@@ -83,6 +89,16 @@ func (s *sealing) run(cmd *cobra.Command, name string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s, sealed to %s\n", file.Path(), count(len(file.SealedTo), "recipient"))
 	return err
+}
+
+// checkLetterCase takes a path that could be opened. On macOS and Windows that may
+// be the file of another secret, whose value would be lost.
+func checkLetterCase(repo fs.FS, path string) error {
+	paths, err := renderer.SecretPaths(repo)
+	if err != nil || slices.Contains(paths, path) {
+		return err
+	}
+	return fmt.Errorf("%s differs only in letter case from a secret that exists, and this file system cannot hold both", path)
 }
 
 func (s *sealing) warnOfShadows(cmd *cobra.Command, fleet *renderer.Fleet, name string) {

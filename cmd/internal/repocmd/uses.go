@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/resound/resound/cmd/internal/cli"
+	"github.com/resound/resound/cmd/internal/complete"
 	"github.com/resound/resound/renderer"
 )
 
@@ -31,8 +32,9 @@ func usesCommand() *cobra.Command {
 		Short: "List and search resources, with the apps that take each",
 		Long: "List the resources, their addresses and the apps that take each. RESOURCE is TYPE.NAME,\n" +
 			"or a part of a name, a description or an address. It exits 1 if a search finds nothing.",
-		Example: "  resound uses\n  resound uses mysql.orders\n  resound uses --type redis --env prod --idc bj",
-		Args:    cobra.MaximumNArgs(1),
+		Example:           "  resound uses\n  resound uses mysql.orders\n  resound uses --type redis --env prod --idc bj",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: complete.Resource,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s.query.Text = strings.TrimPrefix(strings.Join(args, ""), "resource.")
 			return s.run(cmd)

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/resound/resound/cmd/internal/cli"
 	"github.com/resound/resound/renderer"
@@ -25,6 +24,8 @@ const commentSize = 65_000
 
 // Commands returns diff and review.
 func Commands() []*cobra.Command { return []*cobra.Command{diffCommand(), reviewCommand()} }
+
+var colourChoices = []string{"auto", "always", "never"}
 
 type diffOptions struct {
 	markdown, json, merge bool
@@ -51,6 +52,7 @@ It exits 0 whether or not they differ, and 1 if HEAD does not render.`,
 	flags.StringVar(&o.app, "app", "", "show only this `app`")
 	flags.StringVar(&o.target, "target", "", "show only the targets of this `selector`, such as prod or */bj")
 	flags.StringVar(&o.colour, "color", "auto", "`when` to colour: auto, always or never")
+	cli.CompleteWords(cmd, "color", colourChoices...)
 	cmd.MarkFlagsMutuallyExclusive("markdown", "json")
 	return cmd
 }
@@ -59,7 +61,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case o.merge && len(args) == 1:
 		return cli.Usagef("--merge needs a commit for HEAD")
-	case !slices.Contains([]string{"auto", "always", "never"}, o.colour):
+	case !slices.Contains(colourChoices, o.colour):
 		return cli.Usagef("--color takes auto, always or never")
 	}
 	before, after, err := o.sides(cmd.Context(), args)
@@ -80,7 +82,7 @@ func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
 	case o.markdown:
 		_, err = io.WriteString(cmd.OutOrStdout(), report.Markdown(commentSize, ""))
 	default:
-		auto := o.colour == "auto" && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(os.Stdout.Fd()))
+		auto := o.colour == "auto" && os.Getenv("NO_COLOR") == "" && cli.Terminal(cmd.OutOrStdout()) >= 0
 		_, err = io.WriteString(cmd.OutOrStdout(), report.Text(diff.Style{Colour: auto || o.colour == "always"}))
 	}
 	if err == nil && !report.OK {

@@ -38,7 +38,7 @@ func proxyCommand() *cobra.Command {
 		Long: `Run an IDC's proxy: it writes releases into etcd, and takes the hosts' echoes.
 
 Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`,
-		Example: `  resound proxy --listen :7400 --state /var/lib/resound --embed-etcd 0.0.0.0:2379 \
+		Example: `  resound proxy --listen :7400 --state /var/lib/resound-proxy --embed-etcd 0.0.0.0:2379 \
     --tls-ca ca.pem --tls-cert proxy.pem --tls-key proxy.key`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
@@ -63,7 +63,7 @@ Every flag can also be set by its variable: --embed-etcd by RESOUND_EMBED_ETCD.`
 }
 
 func (o *proxyOptions) run(cmd *cobra.Command) error {
-	ctx, log := cmd.Context(), cli.Logger(cmd)
+	ctx := cmd.Context()
 	if o.collect <= 0 {
 		return cli.Usagef("--collect must be longer than 0")
 	}
@@ -75,6 +75,7 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	log := cli.DaemonLogger(cmd)
 	unlock, err := statedir.Open(o.state)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func syncerCommand() *cobra.Command {
 		Long: `Ship each commit of a branch to every IDC, and report how it stands.
 
 Every flag can also be set by its variable: --forge-repo by RESOUND_FORGE_REPO.`,
-		Example: `  resound syncer --repo https://github.com/example/config.git --state /var/lib/resound --listen :7300 \
+		Example: `  resound syncer --repo https://github.com/example/config.git --state /var/lib/resound-syncer --listen :7300 \
     --forge-repo example/config --forge-token-file token --webhook-secret-file webhook-secret \
     --tls-ca ca.pem --tls-cert syncer.pem --tls-key syncer.key`,
 		Args: cobra.NoArgs,
@@ -93,7 +93,7 @@ func (o *syncerOptions) run(cmd *cobra.Command) error {
 		o.PublicURL = scheme + reachable(listener.Addr())
 	}
 	o.Console.Loopback = cli.OnLoopback(listener)
-	o.Log = cli.Logger(cmd)
+	o.Log = cli.DaemonLogger(cmd)
 	s, err := syncer.New(o.Config)
 	if err != nil {
 		return err

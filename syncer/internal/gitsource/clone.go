@@ -71,18 +71,6 @@ func (c *clone) create() error {
 	return err
 }
 
-// scratch returns a file without a name, of which a crash leaves nothing.
-func (c *clone) scratch() (*os.File, error) {
-	f, err := os.CreateTemp(c.dir, "download-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(f.Name()); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
-}
-
 // advance stores pack, which may be empty, and only then moves the tip.
 func (c *clone) advance(tip plumbing.Hash, pack *os.File) error {
 	c.mu.Lock()
