@@ -2,11 +2,24 @@
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
 REAL_FILES = $(shell grep -rl --include='*_test.go' '^//go:build real' .)
 GENERATED_SUMS = find . -name '*.pb.go' | sort | xargs cksum
+# The programs are static, however they are built. The linter and e2e/internal/proc
+# use the same flags, so that they all share what has been compiled.
+STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DEBS = $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
 
-.PHONY: build demo test test-real lint generate
+.PHONY: build install dist demo test test-real lint generate
 
 build:
-	go build -o bin/ ./cmd/...
+	$(STATIC) go build -o bin/ ./cmd/...
+
+# Into GOBIN, by default ~/go/bin.
+install:
+	$(STATIC) go install -ldflags '-s -w' ./cmd/...
+
+# Needs GNU tar, zip and dpkg-deb. VERSION defaults to the git tag.
+dist:
+	@$(STATIC) PLATFORMS='$(PLATFORMS)' DEBS='$(DEBS)' sh packaging/dist.sh
 
 # Stays up until interrupted, unless ONCE=1.
 demo: build
@@ -23,7 +36,7 @@ test-real:
 		-run '^Test(Real$(if $(CORPUS),|Corpus))' $(sort $(dir $(REAL_FILES)))
 
 lint:
-	golangci-lint run --allow-serial-runners
+	$(STATIC) golangci-lint run --allow-serial-runners
 	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	go mod tidy -diff
 	go -C tools mod tidy -diff

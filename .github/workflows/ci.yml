@@ -21,6 +21,20 @@ jobs:
           go-version: stable # the standard library is judged too
       - run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
+  dist:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: make dist
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends lintian
+      - run: lintian --profile debian --fail-on error,warning dist/*.deb
+
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 30

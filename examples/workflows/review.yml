@@ -26,7 +26,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      # Put the commit that your syncer is built from in place of main.
+      # Put your syncer's version in place of main. A tag such as v1.2.3 takes that
+      # release; a branch or a commit is built from source.
       - uses: resound/resound/.github/actions/review@main
         with:
           branch: main

@@ -17,11 +17,24 @@ inputs:
 runs:
   using: composite
   steps:
+    # A version tag has a release. Any other ref is built, which takes minutes.
+    - name: Download Resound
+      id: download
+      shell: bash
+      run: |
+        if [[ $REF =~ ^v[0-9]+\.[0-9]+\.[0-9]+ ]]; then
+          bash "$GITHUB_ACTION_PATH/download.sh" "https://github.com/resound/resound/releases/download/$REF" "$REF" "$RUNNER_TEMP"
+          echo done=true >>"$GITHUB_OUTPUT"
+        fi
+      env:
+        REF: ${{ github.action_ref }}
     - uses: actions/setup-go@v5
+      if: steps.download.outputs.done != 'true'
       with:
         go-version: "1.26"
         cache: false # it keys on files of the workspace, and there are none
     - name: Build Resound
+      if: steps.download.outputs.done != 'true'
       shell: bash
       run: go -C "$GITHUB_ACTION_PATH/../../.." build -buildvcs=false -o "$RUNNER_TEMP/resound" ./cmd/resound
     - name: Review
