@@ -8,7 +8,7 @@ STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DEBS = $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
 
-.PHONY: build install dist demo test test-real lint generate
+.PHONY: build install dist demo test test-real chaos lint generate
 
 build:
 	$(STATIC) go build -o bin/ ./cmd/...
@@ -34,6 +34,15 @@ test:
 test-real:
 	RESOUND_CORPUS='$(abspath $(CORPUS))' go test $(RACE) -timeout 30m -count=1 -tags real \
 		-run '^Test(Real$(if $(CORPUS),|Corpus))' $(sort $(dir $(REAL_FILES)))
+
+# See docs/faults.md. RUNS installations share the faults, side by side.
+SEED ?= 1
+FAULTS ?= 1000
+RUNS ?= 4
+PACE ?= 500ms
+chaos:
+	go test -v -count=1 -timeout $$((10 + $(FAULTS) / $(RUNS) / 8))m -parallel $(RUNS) -run TestPromises ./e2e/chaos \
+		-seed $(SEED) -faults $(FAULTS) -runs $(RUNS) -pace $(PACE) $(if $(KEEP),-keep)
 
 lint:
 	$(STATIC) golangci-lint run --allow-serial-runners

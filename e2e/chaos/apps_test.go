@@ -1,0 +1,117 @@
+//go:build linux
+
+package chaos_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"time"
+
+	"github.com/resound/resound/e2e/chaos/history"
+	"github.com/resound/resound/internal/testkit"
+)
+
+// serveApps answers the hooks of h, and returns their URL. Every answer quotes
+// the files, as a careless hook does, secret and all.
+func (w *world) serveApps(h *host) string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /{run}/check", func(rw http.ResponseWriter, r *http.Request) {
+		staged := visible(r.FormValue("dir"))
+		answerHook(rw, staged, !refuses(staged, h.name, history.AtCheck))
+	})
+	mux.HandleFunc("POST /{run}/reload/{app}", func(rw http.ResponseWriter, r *http.Request) {
+		var seen history.Sight
+		var ok bool
+		w.rec.locked(func() {
+			if r.PathValue("run") != strconv.Itoa(h.run) {
+				return // it has outlived its agent, whose successor may be mid-switch
+			}
+			seen = w.rec.watcher.folders[h.slot(r.PathValue("app"))].seen
+			if ok = !refuses(seen.Files, h.name, history.AtLoad); ok {
+				w.rec.write(history.Event{Loaded: &seen})
+			}
+			if h.onReload != nil {
+				h.onReload()
+			}
+		})
+		answerHook(rw, seen.Files, ok)
+	})
+	server := httptest.NewServer(mux)
+	w.t.Cleanup(server.Close)
+	return server.URL
+}
+
+func answerHook(rw http.ResponseWriter, files history.Files, ok bool) {
+	if !ok {
+		rw.WriteHeader(http.StatusConflict)
+	}
+	fmt.Fprintln(rw, files)
+}
+
+// runSearch is the app that takes its config over the agent's API, and reports on it.
+func (w *world) runSearch(h *host) {
+	const url = "http://agent/v1/apps/" + search
+	client := &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", h.socket)
+		},
+	}}
+	var loaded history.Files
+	poll := func() error {
+		resp, err := client.Get(url)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		var config struct {
+			Version string
+			Files   history.Files
+		}
+		if err := json.NewDecoder(resp.Body).Decode(&config); err != nil || resp.StatusCode != http.StatusOK {
+			return err
+		}
+		healthy := !refuses(config.Files, h.name, history.AtLoad)
+		if healthy && !maps.Equal(loaded, config.Files) {
+			loaded = config.Files
+			w.rec.add(history.Event{Loaded: &history.Sight{Slot: h.slot(search), Files: loaded}})
+		}
+		report := fmt.Appendf(nil, `{"version": %q, "healthy": %t}`, config.Version, healthy)
+		answer, err := client.Post(url+"/report", "application/json", bytes.NewReader(report))
+		if err != nil {
+			return err
+		}
+		return answer.Body.Close()
+	}
+	testkit.Background(w.t, func(ctx context.Context) error {
+		for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+			_ = poll() // the agent is often away
+		}
+		return nil
+	})
+}
+
+// serveForge records statuses. Under Gitea's path the syncer keeps to no limit on
+// posts, so it drops none.
+func (w *world) serveForge() string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /api/v1/repos/acme/config/statuses/{commit}", func(rw http.ResponseWriter, r *http.Request) {
+		status := history.Status{Commit: r.PathValue("commit")}
+		if w.forgeDown.Load() || json.NewDecoder(r.Body).Decode(&status) != nil {
+			rw.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		w.rec.add(history.Event{Status: &status})
+		rw.WriteHeader(http.StatusCreated)
+		fmt.Fprint(rw, "{}")
+	})
+	server := httptest.NewServer(mux)
+	w.t.Cleanup(server.Close)
+	return "http://" + w.newLine("the forge", nil, server.Listener.Addr().String()).links[0].Addr + "/api/v1"
+}

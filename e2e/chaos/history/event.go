@@ -1,0 +1,192 @@
+// Package history is the record of a run under faults, and the checker of
+// Resound's six promises over it. It does no I/O but to read a record, and
+// imports nothing of the product, so that the two cannot share a mistake.
+package history
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An Event has one field set besides At. Events count by their order alone.
+type Event struct {
+	// At is for whoever compares the history with the logs.
+	At time.Time `json:",omitzero"`
+
+	// Fleet comes first.
+	Fleet *Fleet `json:",omitempty"`
+	// Commit comes before the branch shows it.
+	Commit *Commit `json:",omitempty"`
+	// Status comes when the forge receives it, after all that hosts had done by then.
+	Status *Status `json:",omitempty"`
+
+	// Held is what an app's folder showed at one instant.
+	Held *Sight `json:",omitempty"`
+	// Loaded is what the app took, at its reload or over the API.
+	Loaded *Sight `json:",omitempty"`
+	// Unread is a set that was switched in and out again before it could be read.
+	Unread *Slot `json:",omitempty"`
+	// Disturbed is a change to a visible file by other means than a switch.
+	Disturbed *Disturbance `json:",omitempty"`
+	// Forgot is an agent that lost its state folder.
+	Forgot string `json:",omitempty"`
+
+	// Order comes before an operator's command starts, and Answer when it has ended.
+	Order  *Order  `json:",omitempty"`
+	Answer *Answer `json:",omitempty"`
+
+	Search *Search `json:",omitempty"`
+	Due    *Due    `json:",omitempty"`
+
+	// Fault and Healed excuse nothing: the checker only counts them.
+	Fault  *Fault `json:",omitempty"`
+	Healed *Fault `json:",omitempty"`
+}
+
+// A Slot is one app on one host.
+type Slot struct{ IDC, Host, App string }
+
+func (s Slot) String() string { return s.App + " on " + s.Host }
+
+// A Fleet is what runs where. Its env is prod.
+type Fleet struct {
+	Slots []Slot
+	// Loading apps confirm a release by loading it, and the others by its files.
+	Loading []string
+	// Order has, by app, the IDCs that follow each other.
+	Order map[string][]string
+}
+
+// Files are contents by name.
+type Files map[string]string
+
+func (f Files) String() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		fmt.Fprintf(&text, " %s=%q", name, f[name])
+	}
+	return "{" + strings.TrimSpace(text.String()) + "}"
+}
+
+// A Commit is what its author meant, worked out without the renderer.
+type Commit struct {
+	Hash string
+	// Renders lacks the apps that do not render.
+	Renders []Render
+	// Broken means that the commit itself does not render.
+	Broken bool `json:",omitempty"`
+}
+
+// A Render is the bytes that a commit gives one slot.
+type Render struct {
+	Slot
+	Files Files
+	// Paths are those of the files that also lie outside the app's folder.
+	Paths Files `json:",omitempty"`
+	// Refusal is the stage at which this host refuses the files, if it does.
+	Refusal Stage `json:",omitempty"`
+}
+
+// A Stage is where a host can refuse a release.
+type Stage string
+
+// Files that fail AtCheck never become visible, and those that fail AtLoad do for a while.
+const (
+	AtCheck Stage = "check"
+	AtLoad  Stage = "load"
+)
+
+// A Status is a post to the forge.
+type Status struct{ Commit, Context, State, Description string }
+
+// A Sight is one reading of a slot.
+type Sight struct {
+	Slot
+	Files Files
+	Paths Files `json:",omitempty"`
+}
+
+// A Disturbance names a file that was missing or written to while apps could read it.
+type Disturbance struct {
+	Slot
+	Name    string
+	Missing bool
+}
+
+// An Order is a rollback or an unpin.
+type Order struct {
+	App, IDC string
+	Unpin    bool `json:",omitempty"`
+}
+
+// An Answer is what the operator was told about the last order.
+type Answer struct {
+	Outcome Outcome
+	// Commit is the one that a rollback went to.
+	Commit string `json:",omitempty"`
+	Text   string
+}
+
+// An Outcome is what an operator knows after an order.
+type Outcome string
+
+// An order of Unknown outcome may yet take effect. Confirmed is Done, and echoed by every host.
+const (
+	NotDone   Outcome = "not done"
+	Unknown   Outcome = "unknown"
+	Done      Outcome = "done"
+	Confirmed Outcome = "confirmed"
+)
+
+// A Search is a look through everything in one place.
+type Search struct {
+	Place string
+	// IDC is the one that the place belongs to, if any, and Holds are those whose records it has.
+	IDC   string   `json:",omitempty"`
+	Holds []string `json:",omitempty"`
+	// Secret means that a plaintext was found, and Installed that the place is
+	// where hosts put them.
+	Secret, Installed bool `json:",omitempty"`
+}
+
+// A Due is the end of a wait for something that must happen in the end.
+type Due struct {
+	Goal             Goal
+	Commit, App, IDC string `json:",omitempty"`
+}
+
+// A Goal is what was waited for.
+type Goal string
+
+const (
+	// Settled follows the healing of every fault: each status has ended, and
+	// each host works on what git or a pin gives it.
+	Settled Goal = "settled"
+	// Shipped is a good Commit turning green where nothing is in its way.
+	Shipped Goal = "shipped"
+	// ShippedAlone is Commit turning green in IDC while the others are down.
+	ShippedAlone Goal = "shipped alone"
+	// RolledBack is App going back to Commit in IDC, without git and the syncer.
+	RolledBack Goal = "rolled back"
+)
+
+// A Fault is one that took effect.
+type Fault struct{ Kind, On string }
+
+// Read takes one event a line.
+func Read(r io.Reader) ([]Event, error) {
+	var events []Event
+	for decoder := json.NewDecoder(r); decoder.More(); {
+		var e Event
+		if err := decoder.Decode(&e); err != nil {
+			return nil, fmt.Errorf("event %d: %w", len(events)+1, err)
+		}
+		events = append(events, e)
+	}
+	return events, nil
+}

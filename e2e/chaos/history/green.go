@@ -1,0 +1,49 @@
+package history
+
+import "maps"
+
+const (
+	wholeContext = "resound"
+	pending      = "pending"
+	success      = "success"
+)
+
+func contextOf(idc string) string { return wholeContext + "/prod/" + idc }
+
+func (c *Checker) posted(st Status) {
+	m := c.commit(st.Commit)
+	if m == nil {
+		c.broke(GreenMeansConfirmed, "%s is about no commit", st)
+		return
+	}
+	if m.statuses[st.Context] = st; st.State != success {
+		return
+	}
+	if m.Broken && st.Context == wholeContext {
+		c.broke(GreenMeansConfirmed, "%s is green, and does not render", m)
+	}
+	for _, at := range c.fleet.Slots {
+		if r, ok := c.change(m, at); ok && (st.Context == wholeContext || st.Context == contextOf(at.IDC)) {
+			c.confirmed(m, c.slots[at], r)
+		}
+	}
+}
+
+// change returns what m renders for s, if its parent renders something else.
+func (c *Checker) change(m *commit, s Slot) (Render, bool) {
+	r, ok := m.renders[s]
+	return r, ok && (m.index == 0 || !maps.Equal(c.commits[m.index-1].renders[s].Files, r.Files))
+}
+
+// confirmed judges one host of a green commit. The host may have moved on by the
+// time of the post, but what it had only before the commit does not count.
+func (c *Checker) confirmed(m *commit, s *slot, r Render) {
+	switch p := c.pins[s.place()]; {
+	case !s.heldSince(m.line, r):
+		c.broke(GreenMeansConfirmed, "%s is green before %s held its bytes", m, s)
+	case !s.loadedSince(m.line, r):
+		c.broke(GreenMeansConfirmed, "%s is green before %s loaded its bytes", m, s)
+	case !p.open && p.line < m.line && (s.floor == nil || s.floor.index < m.index):
+		s.floor = m
+	}
+}

@@ -1,0 +1,92 @@
+//go:build linux
+
+package chaos_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/resound/resound/e2e/chaos/history"
+	"github.com/resound/resound/e2e/internal/proc"
+	"github.com/resound/resound/internal/testkit"
+)
+
+func (w *world) resound(stdin string, args ...string) (stdout, stderr string, err error) {
+	var out, errOut strings.Builder
+	cmd := exec.CommandContext(w.t.Context(), w.cli, args...)
+	cmd.Dir, cmd.Env = w.desk, append(proc.Env(), "RESOUND_INSECURE=true")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &errOut
+	err = cmd.Run()
+	return out.String(), errOut.String(), err
+}
+
+// order runs a rollback or an unpin, and reports whether a proxy gave a clear answer.
+func (w *world) order(o history.Order) (answered bool) {
+	args := []string{"rollback", o.App, "--reason", "chaos", "--old-secrets", "--timeout", "5s"}
+	if o.Unpin {
+		args = []string{"unpin", o.App}
+	}
+	w.rec.add(history.Event{Order: &o})
+	stdout, stderr, _ := w.resound("", append(args, "--target", "prod/"+o.IDC, "--json")...) // the report says more than the exit code
+	var report struct {
+		Results []struct {
+			Done                       bool
+			State, Commit, Description string
+		}
+	}
+	if err := json.Unmarshal([]byte(stdout), &report); err != nil && w.t.Context().Err() == nil {
+		w.t.Errorf("%s: %v: %s", args, err, stderr)
+	}
+	answer := history.Answer{Outcome: history.NotDone, Text: stderr}
+	for _, row := range report.Results {
+		answer.Commit, answer.Text = row.Commit, row.Description
+		switch {
+		case row.Done && row.State == "success":
+			answer.Outcome = history.Confirmed
+		case row.Done:
+			answer.Outcome = history.Done
+		case row.State != "":
+			answer.Outcome = history.Unknown
+		}
+	}
+	w.rec.add(history.Event{Answer: &answer})
+	return len(report.Results) > 0 && answer.Outcome != history.Unknown
+}
+
+// insist repeats an order until it is answered.
+func (w *world) insist(o history.Order) {
+	testkit.Eventually(w.t, func() error {
+		if !w.order(o) {
+			return fmt.Errorf("%+v gets no answer", o)
+		}
+		return nil
+	})
+}
+
+// awaitRosters waits until every proxy follows its etcd, and knows all its hosts.
+// No product can wait for a host that it has never heard of.
+func (w *world) awaitRosters() {
+	for _, d := range w.idcs {
+		want := len(only(w.slots, func(s history.Slot) bool { return s.IDC == d.name }))
+		for _, addr := range d.addrs {
+			testkit.Eventually(w.t, func() error {
+				stdout, stderr, _ := w.resound("", "status", "--json", "--proxy", addr) // a failure lists no host
+				var report struct {
+					Targets []struct{ Apps []struct{ Hosts []struct{} } }
+				}
+				got := 0
+				if json.Unmarshal([]byte(stdout), &report) == nil && len(report.Targets) == 1 {
+					for _, app := range report.Targets[0].Apps {
+						got += len(app.Hosts)
+					}
+				}
+				if got != want {
+					return fmt.Errorf("a proxy in %s has %d echoes of %d: %s", d.name, got, want, stderr)
+				}
+				return nil
+			})
+		}
+	}
+}

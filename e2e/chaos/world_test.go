@@ -1,0 +1,174 @@
+//go:build linux
+
+package chaos_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/resound/resound/e2e/chaos/history"
+	"github.com/resound/resound/e2e/internal/proc"
+	"github.com/resound/resound/internal/testkit"
+)
+
+const historyFile = "history.jsonl"
+
+var hostNames = map[string][]string{"bj": {"bj-1", "bj-2", "bj-3"}, "sh": {"sh-1", "sh-2"}}
+
+// A world is one installation: the env prod in two IDCs, with a syncer and a forge.
+type world struct {
+	t testing.TB
+	// dir has the history and the logs, desk is where operators work, and paths
+	// is where files with a path go.
+	dir, desk, paths string
+	cli, hook        string
+
+	rec       *recorder
+	slots     []history.Slot
+	repo      *repo
+	forgeDown atomic.Bool
+	syncer    *node
+	idcs      []*idc
+	hosts     []*host
+	nodes     []*node
+	lines     []*line
+}
+
+type idc struct {
+	name    string
+	etcd    *etcd
+	proxies []*node
+	// addrs are those of the proxies, and lines lead to them from the syncer.
+	addrs []string
+	lines []*line
+}
+
+type host struct {
+	*node
+	name, root, socket string
+	// The recorder's lock guards the rest. run counts the starts of the agent.
+	run      int
+	onReload func()
+}
+
+func (h *host) slot(app string) history.Slot {
+	return history.Slot{IDC: h.idc.name, Host: h.name, App: app}
+}
+
+var (
+	building sync.Mutex
+	built    = map[string]string{}
+)
+
+func build(t testing.TB, name string) string {
+	building.Lock()
+	defer building.Unlock()
+	if built[name] == "" {
+		built[name] = proc.Build(t, "./e2e/chaos/"+name)
+	}
+	return built[name]
+}
+
+func fleet() history.Fleet {
+	f := history.Fleet{Loading: []string{orders, search, edge}, Order: map[string][]string{search: idcNames}}
+	for _, idc := range idcNames {
+		for i, host := range hostNames[idc] {
+			for _, app := range only(apps, func(app string) bool { return app != edge || i == 0 }) {
+				f.Slots = append(f.Slots, history.Slot{IDC: idc, Host: host, App: app})
+			}
+		}
+	}
+	return f
+}
+
+// newWorld has every part up and every host in its rosters, but no commit. agent
+// is the program that the hosts run.
+func newWorld(t testing.TB, dir, agent string) *world {
+	w := &world{t: t, dir: dir, desk: t.TempDir(), paths: t.TempDir(), cli: proc.Program(t, "resound"), hook: build(t, "hook"), slots: fleet().Slots}
+	testkit.Must(t, os.MkdirAll(filepath.Join(dir, "logs"), 0o755))
+	identity := filepath.Join(t.TempDir(), "key")
+	_, stderr, err := w.resound("", "secret", "keygen", "--out", identity)
+	testkit.Must(t, err)
+	recipient := strings.TrimSpace(strings.TrimPrefix(stderr, "Public key:"))
+
+	roots := t.TempDir() // made first, so that it outlasts the watcher
+	w.rec = newRecorder(t, filepath.Join(dir, historyFile), fleet())
+	for _, name := range idcNames {
+		d := &idc{name: name}
+		d.etcd, w.idcs = w.newEtcd(d, build(t, "etcd")), append(w.idcs, d)
+	}
+	for _, d := range w.idcs {
+		testkit.Eventually(t, func() error { return d.etcd.call(d.etcd.formed) })
+		d.etcd.snapshot()
+		w.addProxy(d)
+		w.addProxy(d)
+		for _, name := range hostNames[d.name] {
+			w.addHost(d, name, filepath.Join(roots, name), agent, identity)
+		}
+	}
+
+	direct := fleetHCL(recipient, func(d *idc) []string { return d.addrs }, w.idcs)
+	testkit.Must(t, os.WriteFile(filepath.Join(w.desk, "resound.hcl"), []byte(direct), 0o600))
+	w.repo = w.newRepo(fleetHCL(recipient, func(d *idc) []string { return append(d.lines[0].addrs(""), d.lines[1].addrs("")...) }, w.idcs))
+	w.awaitRosters()
+	w.addSyncer()
+	return w
+}
+
+func (w *world) etcdFlag(from string, d *idc) string {
+	return "--etcd=" + strings.Join(w.newLine(from+" to etcd", d, d.etcd.addrs...).addrs("http://"), ",")
+}
+
+func (w *world) addProxy(d *idc) {
+	name, addr, state := fmt.Sprintf("proxy-%s-%d", d.name, len(d.proxies)+1), testkit.FreeAddr(w.t), w.t.TempDir()
+	p := w.newNode(name, d, state, w.cli, "proxy", "--insecure", "--listen", addr, "--state", state, "--collect", "5s", w.etcdFlag(name, d))
+	d.proxies, d.addrs, d.lines = append(d.proxies, p), append(d.addrs, addr), append(d.lines, w.newLine("syncer to "+name, d, addr))
+	p.apply()
+}
+
+func (w *world) addHost(d *idc, name, root, agent, identity string) {
+	// A socket's path must be short, and that of a test's own folder is not.
+	sockets, err := os.MkdirTemp("", "chaos-")
+	testkit.Must(w.t, err)
+	w.t.Cleanup(func() { testkit.Must(w.t, os.RemoveAll(sockets)) })
+	h := &host{name: name, root: root, socket: filepath.Join(sockets, "s")}
+	hooks := w.serveApps(h)
+
+	var runs []string
+	paths := filepath.Join(w.paths, d.name)
+	for _, s := range only(w.slots, func(s history.Slot) bool { return s.Host == name }) {
+		runs = append(runs, s.App)
+		w.rec.locked(func() { w.rec.watcher.follow(s, filepath.Join(root, s.App), map[string]string{edge: paths}[s.App]) })
+	}
+	proxies := w.newLine(name+" to the proxies", d, d.addrs...).addrs("")
+	if len(w.hosts)%2 == 1 {
+		slices.Reverse(proxies)
+	}
+	state := w.t.TempDir()
+	h.node = w.newNode(name, d, state, agent, "--insecure", "--env", "prod", "--idc", d.name, "--host", name, "--app", strings.Join(runs, ","),
+		w.etcdFlag(name, d), "--proxy", strings.Join(proxies, ","), "--root", root, "--state", state, "--socket", h.socket,
+		"--identity", identity, "--allow-exec", "--allow-path", paths, "--poll", "3s")
+	h.beforeStart = func() {
+		w.rec.locked(func() {
+			h.run++
+			h.Env = append(proc.Env(), fmt.Sprintf("CHAOS_APPS=%s/%d", hooks, h.run))
+		})
+	}
+	w.hosts = append(w.hosts, h)
+	h.apply()
+	w.runSearch(h)
+}
+
+func (w *world) addSyncer() {
+	state, token := w.t.TempDir(), filepath.Join(w.t.TempDir(), "token")
+	testkit.Must(w.t, os.WriteFile(token, []byte("token"), 0o600))
+	w.syncer = w.newNode("syncer", nil, state, w.cli, "syncer", "--insecure", "--repo", w.repo.url, "--poll", "300ms", "--state", state,
+		"--listen", testkit.FreeAddr(w.t), "--forge-url", w.serveForge(), "--forge-repo", "acme/config", "--forge-token-file", token, "--no-review")
+	w.syncer.apply()
+}
