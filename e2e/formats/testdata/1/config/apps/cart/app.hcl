@@ -1,0 +1,3 @@
+file "application.yaml" { values = { pool = 10 } }
+remote { values = { password = secret("mysql.orders") } }
+kubernetes { namespace = "shop" }

@@ -1,0 +1,3 @@
+%{ for port in [80, 443] ~}
+listen ${port}; # ${app} in ${upper(env)}
+%{ endfor ~}

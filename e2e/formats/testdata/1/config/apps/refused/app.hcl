@@ -1,0 +1,2 @@
+file "conf" { content = "second" }
+check { command = ["grep", "first", "conf"] }
