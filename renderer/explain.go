@@ -21,18 +21,14 @@ type (
 	Written = lang.Written
 	// An Origin is the app, base, resource or fallback that a value comes from.
 	Origin = eval.Origin
-	// A Layer is an origin's own attributes, or those of one of its when blocks.
-	Layer = eval.Layer
 	// A Resource is one entry of the catalogue.
 	Resource = lang.Resource
 )
 
-// The kinds of Origin.
+// Two of the kinds of Origin. The others are "base" and "fallback".
 const (
 	FromApp      = eval.OwnerApp
-	FromBase     = eval.OwnerBase
 	FromResource = eval.OwnerResource
-	FromFallback = eval.OwnerFallback
 )
 
 // Explain returns every value that an app gets in a target: files, env_vars,

@@ -45,7 +45,7 @@ func (r *Result) Update(ctx context.Context, fsys fs.FS, changed []string) (*Res
 	if r.Fleet == nil || changes.Reach(lang.FleetFile) {
 		return Render(ctx, fsys)
 	}
-	next := &Result{Fleet: r.Fleet, Apps: map[string]*App{}, catalogue: r.catalogue, secrets: r.secrets}
+	next := &Result{Fleet: r.Fleet, Apps: make(map[string]*App, len(r.Apps)), catalogue: r.catalogue, secrets: r.secrets}
 	var resources lang.ResourceChange
 	if r.catalogue == nil || changes.Reach(lang.ResourceDir) {
 		metered := &tree.Reader{FS: fsys, Meter: total.Meter(budget.CatalogueSteps)}
@@ -112,25 +112,36 @@ func appNames(reader *tree.Reader) ([]string, error) {
 
 func (r *Result) renderApps(fsys fs.FS, names []string, total *budget.Total) error {
 	pass := &lang.Pass{FS: fsys, Fleet: r.Fleet.source, Catalogue: r.catalogue, Total: total}
-	outcomes := make([]lang.App, len(names))
+	apps := make([]*App, len(names))
+	queue := make(chan int, len(names))
+	for i := range names {
+		queue <- i
+	}
+	close(queue)
+	// A goroutine for each app would grow its stack for the parser again.
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, name := range names {
-		group.Go(func() (err error) {
-			if total.Add(budget.Cost{}) {
-				outcomes[i], err = pass.RenderApp(name)
-			} else {
-				outcomes[i].Absent = true // the result will not be used
+	for range min(runtime.GOMAXPROCS(0), len(names)) {
+		group.Go(func() error {
+			for i := range queue {
+				if !total.Add(budget.Cost{}) {
+					break // the result will not be used
+				}
+				outcome, err := pass.RenderApp(names[i])
+				if err != nil {
+					return err
+				} else if !outcome.Absent {
+					apps[i] = r.Fleet.release(names[i], outcome)
+				}
 			}
-			return err
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for i, outcome := range outcomes {
-		if !outcome.Absent {
-			r.Apps[names[i]] = r.Fleet.release(names[i], outcome)
+	for _, app := range apps {
+		if app != nil {
+			r.Apps[app.Name] = app
 		}
 	}
 	return nil

@@ -20,11 +20,8 @@ type (
 	Circle = lang.Circle
 )
 
-// Only an Error holds an app back.
-const (
-	Error   = diag.Error
-	Warning = diag.Warning
-)
+// Error is the severity that holds an app back. The other is "warning".
+const Error = diag.Error
 
 // Suggest ends a message about an unknown name with the nearest known one, or
 // else with the choices.

@@ -33,15 +33,21 @@ func (r *Result) Usages(q Query) []Usage {
 	}
 	found := []Usage{}
 	outside := func(t schema.Target) bool { return !q.Targets.Matches(t) }
+	users := map[string][]*App{}
+	for _, app := range r.Apps {
+		for id := range app.Uses.Resources {
+			users[id] = append(users[id], app)
+		}
+	}
 	for _, res := range all {
 		maps.DeleteFunc(res.Addresses, func(t schema.Target, _ []string) bool { return outside(t) })
 		if len(res.Addresses) == 0 || q.Type != "" && q.Type != res.Type || !mentions(res, q.Text) {
 			continue
 		}
 		u := Usage{res, map[string][]schema.Target{}}
-		for name, app := range r.Apps {
+		for _, app := range users[res.ID()] {
 			if targets := slices.DeleteFunc(slices.Clone(app.Uses.Resources[res.ID()]), outside); len(targets) > 0 {
-				u.Apps[name] = targets
+				u.Apps[app.Name] = targets
 			}
 		}
 		found = append(found, u)

@@ -111,16 +111,16 @@ func (c *comparison) comparePlace(p Place) error {
 	case was == now:
 		return nil
 	case now.Held[p.Target]:
-		c.notices.add(Held, "Does not render, so it keeps its last release", p)
+		c.notices.add(topicHeld, "Does not render, so it keeps its last release", p)
 		return nil
 	case to.Digest == "":
 		if from.Digest != "" || was.Held[p.Target] && now.Name == "" {
-			c.notices.add(Removals, "Retired, so hosts keep their last files and get no more releases", p)
-			c.Releases = append(c.Releases, Release{Place: p, Effect: Retire})
+			c.notices.add(topicRemovals, "Retired, so hosts keep their last files and get no more releases", p)
+			c.Releases = append(c.Releases, Release{Place: p, Effect: effectRetire})
 		}
 		return nil
 	case was.Held[p.Target]:
-		c.notices.add(Held, "Did not render before, so this ships all that was merged since its last release; its files are shown whole", p)
+		c.notices.add(topicHeld, "Did not render before, so this ships all that was merged since its last release; its files are shown whole", p)
 	case from.Digest != "":
 		c.compareRollouts(p, was, now)
 	}
@@ -147,10 +147,10 @@ func (c *comparison) release(r Release, app *renderer.App) {
 	policy := app.Policy
 	switch r.Rollout = app.Rollout; {
 	case r.from == r.to:
-		r.Effect, r.Rollout = Build, ""
+		r.Effect, r.Rollout = effectBuild, ""
 	case r.from == "" && !c.before.app(r.App).Held[r.Target]:
 		r.Rollout = "" // a first release goes to all hosts at once
-	case r.Effect == Live && app.RemotePolicy != nil:
+	case r.Effect == effectLive && app.RemotePolicy != nil:
 		r.Rollout, policy = app.RemoteRollout, *app.RemotePolicy
 	}
 	if r.Rollout != "" {

@@ -17,7 +17,7 @@ type Fleet interface {
 // Observe adds the hosts that each release reaches, and its Obstacles.
 func (r *Report) Observe(fleet Fleet, baseSettled bool) {
 	for i := range r.Releases {
-		if release := &r.Releases[i]; release.Effect != Build {
+		if release := &r.Releases[i]; release.Effect != effectBuild {
 			release.hosts, release.counted = fleet.Hosts(release.Place)
 		}
 	}
@@ -38,20 +38,20 @@ func Obstacles(releases []Release, fleet Fleet, baseSettled bool) []Notice {
 		}
 		switch top := head.Top(); {
 		case !reachable:
-			b.add(Held, "No proxy answers, so hosts are not counted and pins are not known", r.Place)
+			b.add(topicHeld, "No proxy answers, so hosts are not counted and pins are not known", r.Place)
 		case head.Pin != nil && head.Stable.Version == r.version:
-			b.add(Held, "Pinned by "+note(head.Pin)+" to what this renders, so merging ends the pin", r.Place)
+			b.add(topicHeld, "Pinned by "+note(head.Pin)+" to what this renders, so merging ends the pin", r.Place)
 		case head.Pin != nil:
-			b.add(Held, "Pinned by "+note(head.Pin)+sayf(", so this will not ship until %s", "resound unpin"), r.Place)
+			b.add(topicHeld, "Pinned by "+note(head.Pin)+sayf(", so this will not ship until %s", "resound unpin"), r.Place)
 		case head.Paused != nil:
-			b.add(Held, "Paused by "+note(head.Paused)+sayf(", so this will not ship until %s", "resound resume"), r.Place)
+			b.add(topicHeld, "Paused by "+note(head.Paused)+sayf(", so this will not ship until %s", "resound resume"), r.Place)
 		case refused(r.to):
-			b.add(Held, sayf("Hosts have refused this very config, so it will not ship until %s", "resound retry"), r.Place)
+			b.add(topicHeld, sayf("Hosts have refused this very config, so it will not ship until %s", "resound retry"), r.Place)
 		case top.Digest == "" || top.Digest == r.from || !baseSettled && !refused(r.from):
 		case top.Digest == r.to:
-			b.add(Held, "Hosts have this config already, as the base never shipped", r.Place)
+			b.add(topicHeld, "Hosts have this config already, as the base never shipped", r.Place)
 		default:
-			b.add(Held, sayf("Ships more than the diff shows, as hosts are still on %s and not on the base", top.Commit.Short()), r.Place)
+			b.add(topicHeld, sayf("Ships more than the diff shows, as hosts are still on %s and not on the base", top.Commit.Short()), r.Place)
 		}
 	}
 	return b.notices

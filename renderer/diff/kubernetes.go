@@ -11,22 +11,22 @@ func (c *comparison) compareKubernetes(p Place, old, next schema.Bundle) {
 	was, now := cmp.Or(old.Kubernetes, new(schema.Kubernetes)), cmp.Or(next.Kubernetes, new(schema.Kubernetes))
 	before, after := was.Namespace+"/"+was.Name, now.Namespace+"/"+now.Name
 	if old.Mirrored() && before != after {
-		c.notices.add(Removals, sayf("No longer mirrored to %s in Kubernetes, where the last config stays", before), p)
+		c.notices.add(topicRemovals, sayf("No longer mirrored to %s in Kubernetes, where the last config stays", before), p)
 	}
 	if next.Mirrored() && before != after {
-		c.notices.add(Paths, sayf("Now mirrored to the ConfigMap %s", after), p)
+		c.notices.add(topicPaths, sayf("Now mirrored to the ConfigMap %s", after), p)
 	}
 	if mirrorsSecrets(next) && (before != after || !mirrorsSecrets(old)) {
-		c.notices.add(Access, sayf("Its secrets go in plaintext into the Kubernetes Secret %s", after), p)
+		c.notices.add(topicAccess, sayf("Its secrets go in plaintext into the Kubernetes Secret %s", after), p)
 	}
 	for _, account := range now.ServiceAccounts {
 		if !slices.Contains(was.ServiceAccounts, account) {
-			c.notices.add(Access, sayf("The service account %s may now read the app's config", account), p)
+			c.notices.add(topicAccess, sayf("The service account %s may now read the app's config", account), p)
 		}
 	}
 	for _, workload := range now.Workloads {
 		if was.Namespace != now.Namespace || !slices.Contains(was.Workloads, workload) {
-			c.notices.add(Commands, sayf("May now restart %s in the namespace %s", workload, now.Namespace), p)
+			c.notices.add(topicCommands, sayf("May now restart %s in the namespace %s", workload, now.Namespace), p)
 		}
 	}
 }

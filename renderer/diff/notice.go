@@ -60,19 +60,19 @@ func (c *comparison) compareSites() {
 func compareSite(was, now renderer.Site, say func(Topic, Phrase)) {
 	switch proxies := phrases(now.Proxies, manyNames); {
 	case now.Target == schema.Target{}:
-		say(Removals, "Target removed; its hosts get no more releases")
+		say(topicRemovals, "Target removed; its hosts get no more releases")
 		return
 	case was.Target == schema.Target{}:
-		say(Sites, "New target, with the proxies "+cmp.Or(proxies, "none"))
+		say(topicSites, "New target, with the proxies "+cmp.Or(proxies, "none"))
 	case !slices.Equal(was.Proxies, now.Proxies):
-		say(Sites, "Proxies change from "+cmp.Or(phrases(was.Proxies, manyNames), "none")+" to "+cmp.Or(proxies, "none"))
+		say(topicSites, "Proxies change from "+cmp.Or(phrases(was.Proxies, manyNames), "none")+" to "+cmp.Or(proxies, "none"))
 	}
 	if was.Gate && !now.Gate {
-		say(Sites, "No longer gates, so its errors and its silence hold up nothing")
+		say(topicSites, "No longer gates, so its errors and its silence hold up nothing")
 	} else if was.Target == now.Target && !was.Gate && now.Gate {
-		say(Sites, "Now gates, so its errors and its silence hold up releases")
+		say(topicSites, "Now gates, so its errors and its silence hold up releases")
 	}
-	compareRecipients(was.Recipients, now.Recipients, func(text Phrase) { say(Recipients, text) })
+	compareRecipients(was.Recipients, now.Recipients, func(text Phrase) { say(topicRecipients, text) })
 }
 
 func (c *comparison) compareBundles(p Place, old, next schema.Bundle) {
@@ -83,18 +83,18 @@ func (c *comparison) compareBundles(p Place, old, next schema.Bundle) {
 		switch name := Phrase(hook); {
 		case was[hook] == now[hook]:
 		case now[hook] == "":
-			c.notices.add(Commands, "The "+name+sayf(" %s is removed", was[hook]), p)
+			c.notices.add(topicCommands, "The "+name+sayf(" %s is removed", was[hook]), p)
 		case was[hook] == "":
-			c.notices.add(Commands, "New "+name+sayf(" %s", now[hook]), p)
+			c.notices.add(topicCommands, "New "+name+sayf(" %s", now[hook]), p)
 		default:
-			c.notices.add(Commands, "The "+name+sayf(" changes from %s to %s", was[hook], now[hook]), p)
+			c.notices.add(topicCommands, "The "+name+sayf(" changes from %s to %s", was[hook], now[hook]), p)
 		}
 	}
 	if old.Reload != nil && next.Reload != nil && old.Reload.Strategy != next.Reload.Strategy {
-		c.notices.add(Commands, sayf("The reload strategy changes from %s to %s", string(old.Reload.Strategy), string(next.Reload.Strategy)), p)
+		c.notices.add(topicCommands, sayf("The reload strategy changes from %s to %s", string(old.Reload.Strategy), string(next.Reload.Strategy)), p)
 	}
 	if old.App != "" && old.Owner != next.Owner {
-		c.notices.add(Access, sayf("The user that may read the app's config changes from %s to %s", cmp.Or(old.Owner, "root"), cmp.Or(next.Owner, "root")), p)
+		c.notices.add(topicAccess, sayf("The user that may read the app's config changes from %s to %s", cmp.Or(old.Owner, "root"), cmp.Or(next.Owner, "root")), p)
 	}
 	before, after := filesOf(old), filesOf(next)
 	for _, name := range union(before, after, cmp.Compare) {
@@ -131,25 +131,25 @@ func filesOf(b schema.Bundle) map[string]schema.File {
 func (c *comparison) compareFile(p Place, was, now schema.File) {
 	switch {
 	case now.Name == "" && was.Path != "":
-		c.notices.add(Removals, sayf("File %s is removed from hosts, where it is also at %s", was.Name, was.Path), p)
+		c.notices.add(topicRemovals, sayf("File %s is removed from hosts, where it is also at %s", was.Name, was.Path), p)
 		return
 	case now.Name == "":
-		c.notices.add(Removals, sayf("File %s is removed from hosts", was.Name), p)
+		c.notices.add(topicRemovals, sayf("File %s is removed from hosts", was.Name), p)
 		return
 	case was.Path == now.Path:
 	case was.Path == "":
-		c.notices.add(Paths, sayf("File %s is now written to %s", now.Name, now.Path), p)
+		c.notices.add(topicPaths, sayf("File %s is now written to %s", now.Name, now.Path), p)
 	case now.Path == "":
-		c.notices.add(Paths, sayf("File %s is no longer written to %s", now.Name, was.Path), p)
+		c.notices.add(topicPaths, sayf("File %s is no longer written to %s", now.Name, was.Path), p)
 	default:
-		c.notices.add(Paths, sayf("File %s moves from %s to %s", now.Name, was.Path, now.Path), p)
+		c.notices.add(topicPaths, sayf("File %s moves from %s to %s", now.Name, was.Path, now.Path), p)
 	}
 	const othersRead = 0o004
 	switch {
 	case was.Name != "" && permissions(was) != permissions(now):
-		c.notices.add(Paths, sayf("The permissions of %s change from %s to %s", now.Name, permissions(was), permissions(now)), p)
+		c.notices.add(topicPaths, sayf("The permissions of %s change from %s to %s", now.Name, permissions(was), permissions(now)), p)
 	case was.Name == "" && (now.Owner+now.Group != "" || now.Mode&othersRead != 0 && now.Content.HasSecret()):
-		c.notices.add(Paths, sayf("New file %s has the permissions %s", now.Name, permissions(now)), p)
+		c.notices.add(topicPaths, sayf("New file %s has the permissions %s", now.Name, permissions(now)), p)
 	}
 }
 
@@ -160,7 +160,7 @@ func permissions(f schema.File) string {
 func (c *comparison) compareRollouts(p Place, was, now *renderer.App) {
 	compare := func(which, old, next Phrase) {
 		if old != next {
-			c.notices.add(Rollouts, which+" changes from ("+old+") to ("+next+")", p)
+			c.notices.add(topicRollouts, which+" changes from ("+old+") to ("+next+")", p)
 		}
 	}
 	compare("The rollout", describePolicy(was.Policy), describePolicy(now.Policy))

@@ -39,11 +39,11 @@ func TestNoticesAndEffects(t *testing.T) {
 		effect       diff.Effect
 		want         string
 	}{
-		"new value":     {sealed, files{secretFile: secret("version2", "cipher2", "orders")}, diff.Reload, everywhere + "secret db has a new value"},
-		"reseal":        {sealed, files{secretFile: secret("version1", "cipher2", "orders")}, diff.Confirm, everywhere + "secret db is resealed"},
+		"new value":     {sealed, files{secretFile: secret("version2", "cipher2", "orders")}, "reload", everywhere + "secret db has a new value"},
+		"reseal":        {sealed, files{secretFile: secret("version1", "cipher2", "orders")}, "none", everywhere + "secret db is resealed"},
 		"wider allow":   {sealed, files{secretFile: secret("version1", "cipher1", "orders", "spy")}, "", "Secret db of prod is now allowed to spy"},
 		"unused secret": {nil, files{secretFile: secret("version1", "cipher1", "spy")}, "", "New secret db of prod, allowed to spy"},
-		"access":        {files{orders: plain, secretFile: sealed[secretFile]}, files{orders: usesSecret}, diff.Reload, everywhere + "gains access to the secret db"},
+		"access":        {files{orders: plain, secretFile: sealed[secretFile]}, files{orders: usesSecret}, "reload", everywhere + "gains access to the secret db"},
 		"recipient":     {nil, files{"resound.hcl": strings.Replace(prod, opsKey, newKey(), 1)}, "", "recipient ops has a new key, age1"},
 		"app's keys":    {nil, files{"resound.hcl": ownKeys}, "", "orders in prod: has recipients of its own now"},
 		"app's new key": {files{"resound.hcl": ownKeys}, files{"resound.hcl": strings.Replace(ownKeys, ownKey, newKey(), 1)}, "", "orders in prod: recipient own has a new key, age1"},
@@ -51,17 +51,17 @@ func TestNoticesAndEffects(t *testing.T) {
 		"proxy":         {nil, files{"resound.hcl": strings.Replace(prod, "gz.example", "other.example", 1)}, "", "prod/gz: proxies change from gz.example:7400 to other.example:7400"},
 		"new env":       {nil, files{"resound.hcl": fleet("prod", "dev")}, "", "dev/bj: new target, with the proxies bj.example:7400"},
 		"rollout":       {files{orders: plain}, files{"resound.hcl": prod + `rollout "default" { steps = [1, "12.5%"] }`}, "", "from (all hosts at once) to (steps of 1, 12.5%"},
-		"command":       {files{orders: plain}, files{orders: plain + `check { command = ["sh", "-c", "a && b"] }`}, diff.Confirm, `new check command ["sh","-c","a && b"]`},
-		"path":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\npath = \"/etc/x\"\n}"}, diff.Write, "file app.conf is now written to /etc/x"},
-		"mode":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\nmode = \"0600\"\n}"}, diff.Write, "change from 0644 to 0600"},
-		"mirror":        {sealed, files{orders: usesSecret + `kubernetes { namespace = "shop" }`}, diff.Confirm, "in plaintext into the Kubernetes Secret shop/orders"},
-		"account":       {files{orders: plain}, files{orders: plain + `kubernetes { namespace = "shop" }`}, diff.Confirm, "service account shop/orders may now read"},
-		"removed file":  {files{orders: plain + `file "b" { content = "b" }`}, files{orders: plain}, diff.Write, "file b is removed from hosts"},
-		"removed app":   {files{orders: plain}, files{orders: gone}, diff.Retire, everywhere + "retired"},
-		"mended app":    {files{orders: "nonsense"}, files{orders: plain}, diff.Write, "ships all that was merged since its last release"},
-		"build":         {files{orders: plain}, files{orders: plain + `build { values = { "main.v" = "2" } }`}, diff.Build, "+-X 'main.v=2'"},
-		"remote":        {files{orders: plain}, files{orders: plain + `remote { values = { on = true } }`}, diff.Live, `"on": true`},
-		"restart":       {files{orders: plain}, files{orders: conf("2") + "reload {\nstrategy = \"restart\"\nunit = \"a.service\"\n}"}, diff.Restart, "new reload unit a.service"},
+		"command":       {files{orders: plain}, files{orders: plain + `check { command = ["sh", "-c", "a && b"] }`}, "none", `new check command ["sh","-c","a && b"]`},
+		"path":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\npath = \"/etc/x\"\n}"}, "write", "file app.conf is now written to /etc/x"},
+		"mode":          {files{orders: plain}, files{orders: "file \"app.conf\" {\ncontent = \"1\\n\"\nmode = \"0600\"\n}"}, "write", "change from 0644 to 0600"},
+		"mirror":        {sealed, files{orders: usesSecret + `kubernetes { namespace = "shop" }`}, "none", "in plaintext into the Kubernetes Secret shop/orders"},
+		"account":       {files{orders: plain}, files{orders: plain + `kubernetes { namespace = "shop" }`}, "none", "service account shop/orders may now read"},
+		"removed file":  {files{orders: plain + `file "b" { content = "b" }`}, files{orders: plain}, "write", "file b is removed from hosts"},
+		"removed app":   {files{orders: plain}, files{orders: gone}, "retire", everywhere + "retired"},
+		"mended app":    {files{orders: "nonsense"}, files{orders: plain}, "write", "ships all that was merged since its last release"},
+		"build":         {files{orders: plain}, files{orders: plain + `build { values = { "main.v" = "2" } }`}, "build", "+-X 'main.v=2'"},
+		"remote":        {files{orders: plain}, files{orders: plain + `remote { values = { on = true } }`}, "live", `"on": true`},
+		"restart":       {files{orders: plain}, files{orders: conf("2") + "reload {\nstrategy = \"restart\"\nunit = \"a.service\"\n}"}, "restart", "new reload unit a.service"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := compare(t, c.base, c.change)

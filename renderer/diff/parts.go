@@ -132,13 +132,13 @@ func effect(old, next opened) Effect {
 	same := old.Installed() == next.Installed()
 	switch remote := (partID{block: remoteBlock}); {
 	case same && sameVersions && old.parts[remote] == next.parts[remote]:
-		return Confirm
+		return effectConfirm
 	case same:
-		return Live
+		return effectLive
 	case next.Reload == nil:
-		return Write
+		return effectWrite
 	case next.Reload.Strategy == schema.Refresh:
-		return Reload
+		return effectReload
 	}
-	return Restart
+	return effectRestart
 }

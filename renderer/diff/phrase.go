@@ -169,11 +169,13 @@ func (r *Report) scopes(places []Place) (scopes []scope) {
 	for _, p := range places {
 		targets[p.App] = append(targets[p.App], p.Target)
 	}
+	index := map[Phrase]int{}
 	for _, app := range appsOf(places) {
 		named := r.nameTargets(targets[app])
-		i := slices.IndexFunc(scopes, func(s scope) bool { return s.targets == named })
-		if i < 0 {
+		i, ok := index[named]
+		if !ok {
 			i, scopes = len(scopes), append(scopes, scope{targets: named})
+			index[named] = i
 		}
 		scopes[i].apps = append(scopes[i].apps, app)
 	}

@@ -38,12 +38,12 @@ func (c *comparison) compareCircles() {
 	now, nowApart := circles(c.after.Result.Fleet)
 	for _, app := range union(wasApart, nowApart, cmp.Compare) {
 		if !wasApart[app] {
-			c.notices.add(Recipients, about(app, "Has recipients of its own now, in place of the general ones"))
+			c.notices.add(topicRecipients, about(app, "Has recipients of its own now, in place of the general ones"))
 		} else if !nowApart[app] {
-			c.notices.add(Recipients, about(app, "Has no recipients of its own any more, so the general ones can open its secrets"))
+			c.notices.add(topicRecipients, about(app, "Has no recipients of its own any more, so the general ones can open its secrets"))
 		}
 	}
 	for _, app := range union(was, now, cmp.Compare) {
-		compareRecipients(was[app], now[app], func(text Phrase) { c.notices.add(Recipients, about(app, text)) })
+		compareRecipients(was[app], now[app], func(text Phrase) { c.notices.add(topicRecipients, about(app, text)) })
 	}
 }

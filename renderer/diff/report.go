@@ -62,18 +62,18 @@ type Release struct {
 	counted bool
 }
 
-// An Effect is the most that a release does on a host.
+// An Effect is the most that a release does on a host, in the word that JSON has for it.
 type Effect string
 
 // The effects, from the most disruptive.
 const (
-	Restart Effect = "restart"
-	Reload  Effect = "reload"
-	Write   Effect = "write"  // of files, for an app without a reload block
-	Live    Effect = "live"   // only remote values change
-	Confirm Effect = "none"   // a reseal, or new hooks
-	Retire  Effect = "retire" // hosts keep their files
-	Build   Effect = "build"  // only build values change
+	effectRestart Effect = "restart"
+	effectReload  Effect = "reload"
+	effectWrite   Effect = "write"  // of files, for an app without a reload block
+	effectLive    Effect = "live"   // only remote values change
+	effectConfirm Effect = "none"   // a reseal, or new hooks
+	effectRetire  Effect = "retire" // hosts keep their files
+	effectBuild   Effect = "build"  // only build values change
 )
 
 // A Notice is one fact, and the places where it holds. It has none if it is
@@ -89,19 +89,19 @@ type Topic string
 
 // The topics, from the gravest.
 const (
-	Held       Topic = "held"
-	Recipients Topic = "recipients"
-	Access     Topic = "access"
-	Commands   Topic = "commands"
-	Paths      Topic = "paths"
-	Sites      Topic = "sites"
-	Removals   Topic = "removals"
-	Secrets    Topic = "secrets"
-	Rollouts   Topic = "rollouts"
-	Reseals    Topic = "reseals"
+	topicHeld       Topic = "held"
+	topicRecipients Topic = "recipients"
+	topicAccess     Topic = "access"
+	topicCommands   Topic = "commands"
+	topicPaths      Topic = "paths"
+	topicSites      Topic = "sites"
+	topicRemovals   Topic = "removals"
+	topicSecrets    Topic = "secrets"
+	topicRollouts   Topic = "rollouts"
+	topicReseals    Topic = "reseals"
 )
 
-var topics = []Topic{Held, Recipients, Access, Commands, Paths, Sites, Removals, Secrets, Rollouts, Reseals}
+var topics = []Topic{topicHeld, topicRecipients, topicAccess, topicCommands, topicPaths, topicSites, topicRemovals, topicSecrets, topicRollouts, topicReseals}
 
 func (t Topic) compare(other Topic) int { return slices.Index(topics, t) - slices.Index(topics, other) }
 

@@ -20,11 +20,11 @@ func (c *comparison) compareSecrets(p Place, old, next schema.Bundle) {
 	for _, s := range next.Secrets {
 		switch was, ok := had[s.Name]; {
 		case !ok:
-			c.notices.add(Access, sayf("Gains access to the secret %s", s.Name), p)
+			c.notices.add(topicAccess, sayf("Gains access to the secret %s", s.Name), p)
 		case was.Version != s.Version:
-			c.notices.add(Secrets, sayf("Secret %s has a new value", s.Name), p)
+			c.notices.add(topicSecrets, sayf("Secret %s has a new value", s.Name), p)
 		case was.Ciphertext != s.Ciphertext || !slices.Equal(was.SealedTo, s.SealedTo):
-			c.notices.add(Reseals, sayf("Secret %s is resealed with the same version, which reloads nothing", s.Name), p)
+			c.notices.add(topicReseals, sayf("Secret %s is resealed with the same version, which reloads nothing", s.Name), p)
 		}
 	}
 }
@@ -42,7 +42,7 @@ func (c *comparison) compareSecretFiles(ctx context.Context) error {
 	oldFiles, _ := before.Files(renderer.SecretDir) // a problem here is the base's
 	files, problem := after.Files(renderer.SecretDir)
 	if problem != nil {
-		c.notices.add(Access, sayf("Changes to who may have a secret are not shown, as %s", renderer.SecretDir+" "+problem.Error()))
+		c.notices.add(topicAccess, sayf("Changes to who may have a secret are not shown, as %s", renderer.SecretDir+" "+problem.Error()))
 		return cmp.Or(before.Err, after.Err)
 	}
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(oldFiles, files)))) {
@@ -79,21 +79,21 @@ func (c *comparison) compareSecretFile(file string, used bool) error {
 	case was == nil && now == nil:
 		return nil
 	case now == nil:
-		c.notices.add(Removals, "Secret "+secret+" is removed")
+		c.notices.add(topicRemovals, "Secret "+secret+" is removed")
 		return nil
 	case was == nil:
-		c.notices.add(Secrets, "New secret "+secret+", allowed to "+cmp.Or(phrases(now.Allow, manyNames), "no app"))
+		c.notices.add(topicSecrets, "New secret "+secret+", allowed to "+cmp.Or(phrases(now.Allow, manyNames), "no app"))
 		return nil
 	case !used && was.Version != now.Version:
-		c.notices.add(Secrets, "Secret "+secret+" has a new value, which no app gets")
+		c.notices.add(topicSecrets, "Secret "+secret+" has a new value, which no app gets")
 	case !used && was.Ciphertext != now.Ciphertext:
-		c.notices.add(Reseals, "Secret "+secret+" is resealed; no app gets it")
+		c.notices.add(topicReseals, "Secret "+secret+" is resealed; no app gets it")
 	}
 	if gained := without(now.Allow, was.Allow); gained != nil {
-		c.notices.add(Access, "Secret "+secret+" is now allowed to "+phrases(gained, manyNames))
+		c.notices.add(topicAccess, "Secret "+secret+" is now allowed to "+phrases(gained, manyNames))
 	}
 	if lost := without(was.Allow, now.Allow); lost != nil {
-		c.notices.add(Secrets, "Secret "+secret+" is no longer allowed to "+phrases(lost, manyNames))
+		c.notices.add(topicSecrets, "Secret "+secret+" is no longer allowed to "+phrases(lost, manyNames))
 	}
 	return nil
 }

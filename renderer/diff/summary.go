@@ -9,11 +9,11 @@ import (
 	"github.com/resound/resound/schema"
 )
 
-var effects = []Effect{Restart, Reload, Write, Live, Confirm, Retire, Build}
+var effects = []Effect{effectRestart, effectReload, effectWrite, effectLive, effectConfirm, effectRetire, effectBuild}
 
 var effectWords = map[Effect]Phrase{
-	Restart: "restart", Reload: "reload", Write: "written, no reload", Live: "live values, no reload",
-	Confirm: "no reload", Retire: "retired", Build: "next build only",
+	effectRestart: "restart", effectReload: "reload", effectWrite: "written, no reload", effectLive: "live values, no reload",
+	effectConfirm: "no reload", effectRetire: "retired", effectBuild: "next build only",
 }
 
 // Summary is one line that depends on git alone, fit for a commit status.
@@ -47,7 +47,7 @@ func (r *Report) headline() Phrase {
 	if n, counted := hostsOf(r.Releases, effects...); counted {
 		line += ", on " + count(n, "host")
 		var busy []string
-		for _, e := range []Effect{Restart, Reload} {
+		for _, e := range []Effect{effectRestart, effectReload} {
 			if n, _ := hostsOf(r.Releases, e); n > 0 {
 				busy = append(busy, number(n)+" will "+string(e))
 			}
@@ -112,15 +112,19 @@ func (r *Report) radius(names int) [][]Phrase {
 		if m.rollout == "" {
 			rollout = "first release, all at once"
 		}
-		if m.effect == Retire || m.effect == Build {
+		if m.effect == effectRetire || m.effect == effectBuild {
 			rollout = "-"
+		}
+		ofApp := map[string][]Release{}
+		for _, x := range by[m] {
+			ofApp[x.App] = append(ofApp[x.App], x)
 		}
 		for _, s := range r.scopes(placesOf(by[m])) {
 			hosts := "-"
-			own := slices.DeleteFunc(slices.Clone(by[m]), func(x Release) bool {
-				_, found := slices.BinarySearch(s.apps, x.App)
-				return !found
-			})
+			var own []Release
+			for _, app := range s.apps {
+				own = append(own, ofApp[app]...)
+			}
 			if n, counted := hostsOf(own, m.effect); counted {
 				hosts = number(n)
 			}

@@ -20,7 +20,7 @@ func (e Edge) Label() string {
 
 // DOT draws g for Graphviz.
 func (g *Graph) DOT() string {
-	shapes := map[Kind]string{App: "box", Resource: "cylinder", Address: "plaintext"}
+	shapes := map[Kind]string{appNode: "box", resourceNode: "cylinder", addressNode: "plaintext"}
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 	quote := func(s string) string { return `"` + escape.Replace(oneLine(s)) + `"` }
 	var b strings.Builder
@@ -41,7 +41,7 @@ func (g *Graph) DOT() string {
 
 // Mermaid draws g as a flowchart.
 func (g *Graph) Mermaid() string {
-	shapes := map[Kind]string{App: "[%s]", Resource: "[(%s)]", Address: "([%s])"}
+	shapes := map[Kind]string{appNode: "[%s]", resourceNode: "[(%s)]", addressNode: "([%s])"}
 	var b strings.Builder
 	b.WriteString("flowchart LR\n")
 	ids := g.ids()

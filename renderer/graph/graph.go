@@ -7,22 +7,26 @@ import (
 	"io/fs"
 	"maps"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/resound/resound/renderer"
 	"github.com/resound/resound/renderer/internal/address"
 	"github.com/resound/resound/schema"
 )
 
-// A Kind is the type of a node.
+// A Kind is the type of a node: "app", "resource" or "address".
 type Kind string
 
-// An Address is one that an app writes out and no resource holds.
+// An address is one that an app writes out and no resource holds.
 const (
-	App      Kind = "app"
-	Resource Kind = "resource"
-	Address  Kind = "address"
+	appNode      Kind = "app"
+	resourceNode Kind = "resource"
+	addressNode  Kind = "address"
 )
 
 // A Node is an app, a resource as TYPE.NAME, or a host with its port.
@@ -82,26 +86,34 @@ func Build(ctx context.Context, r *renderer.Result, fsys fs.FS, sel schema.Selec
 	b := builder{map[link][]schema.Target{}, map[string]string{}, map[place][]holder{}}
 	nodes := map[Node]bool{}
 	for _, u := range r.Usages(renderer.Query{Targets: sel}) {
-		nodes[Node{Resource, u.ID()}] = true
+		nodes[Node{resourceNode, u.ID()}] = true
 		b.addResource(u)
 	}
+	var mu sync.Mutex // guards b
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for name, app := range r.Apps {
 		for t := range app.Held {
-			nodes[Node{App, name}] = nodes[Node{App, name}] || sel.Matches(t)
+			nodes[Node{appNode, name}] = nodes[Node{appNode, name}] || sel.Matches(t)
 		}
 		for t := range app.Bundles {
 			if !sel.Matches(t) {
 				continue
 			}
-			nodes[Node{App, name}] = true
-			settings, _, err := r.Explain(ctx, fsys, name, t)
-			if err != nil {
-				return nil, err
-			}
-			for _, s := range settings {
-				b.addAddresses(app, t, s)
-			}
+			nodes[Node{appNode, name}] = true
+			group.Go(func() error {
+				settings, _, err := r.Explain(ctx, fsys, name, t)
+				mu.Lock()
+				defer mu.Unlock()
+				for _, s := range settings {
+					b.addAddresses(app, t, s)
+				}
+				return err
+			})
 		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
 	maps.DeleteFunc(nodes, func(_ Node, shown bool) bool { return !shown })
 	return b.graph(nodes), nil
@@ -121,10 +133,10 @@ func (b *builder) addResource(u renderer.Usage) {
 }
 
 func (b *builder) depend(app, resource string, literal bool, targets ...schema.Target) {
-	l := link{from: Node{App, app}, to: Node{Resource, resource}, literal: literal}
+	l := link{from: Node{appNode, app}, to: Node{resourceNode, resource}, literal: literal}
 	b.links[l] = append(b.links[l], targets...)
 	if provider := b.providers[resource]; provider != "" && provider != app {
-		l.to, l.via = Node{App, provider}, resource
+		l.to, l.via = Node{appNode, provider}, resource
 		b.links[l] = append(b.links[l], targets...)
 	}
 }
@@ -135,7 +147,7 @@ func (b *builder) addAddresses(app *renderer.App, t schema.Target, s renderer.Se
 	}
 	text := s.Value
 	if s.Key != "" {
-		text = strings.NewReplacer(`\n`, " ", `\t`, " ", `\r`, " ").Replace(text)
+		text = escapedSpace.Replace(text)
 	}
 	for _, a := range address.Find(maskedValue.ReplaceAllString(text, "*")) {
 		// A resource's host with another port is still that resource.
@@ -147,13 +159,16 @@ func (b *builder) addAddresses(app *renderer.App, t schema.Target, s renderer.Se
 		case len(holders) > 0:
 			b.depend(app.Name, holders[0].resource, true, t)
 		case a.Certain() && !isLink(s, a):
-			l := link{from: Node{App, app.Name}, to: Node{Address, a.String()}, literal: true}
+			l := link{from: Node{appNode, app.Name}, to: Node{addressNode, a.String()}, literal: true}
 			b.links[l] = append(b.links[l], t)
 		}
 	}
 }
 
-var maskedValue = regexp.MustCompile(`<(sealed |host\.)[^<>]*>`)
+var (
+	escapedSpace = strings.NewReplacer(`\n`, " ", `\t`, " ", `\r`, " ")
+	maskedValue  = regexp.MustCompile(`<(sealed |host\.)[^<>]*>`)
+)
 
 // isLink takes a web address without a port, in a file given as text, for an
 // XML namespace or a pointer to a manual. It takes NAME:NUMBER there for a pair.

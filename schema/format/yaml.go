@@ -128,7 +128,7 @@ func yamlPlain(s string) bool {
 			return false
 		}
 	}
-	return len(s) > len("false") || !slices.Contains(yamlWords, strings.ToLower(s))
+	return len(s) > len("false") || !slices.ContainsFunc(yamlWords, func(word string) bool { return len(word) == len(s) && strings.EqualFold(word, s) })
 }
 
 func isLetter(c byte) bool { return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' }

@@ -39,6 +39,9 @@ var (
 
 // Find returns the addresses in text, apart from those of the machine itself.
 func Find(text string) []Address {
+	if !strings.ContainsAny(text, ".:") {
+		return nil
+	}
 	var found []Address
 	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		group := func(i int) string {

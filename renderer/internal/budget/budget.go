@@ -76,6 +76,9 @@ func (m *Meter) Spend(steps int) bool {
 	return !m.stopped && m.cost.Steps <= m.limit
 }
 
+// Affords reports whether this many more steps would stay within the meter's limit.
+func (m *Meter) Affords(steps int) bool { return m.cost.Steps+steps <= m.limit }
+
 // Keep counts output.
 func (m *Meter) Keep(bytes int) {
 	m.cost.Bytes += bytes

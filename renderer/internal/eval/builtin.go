@@ -151,7 +151,7 @@ func (c call) keysOrValues() *Value {
 		return Failed
 	}
 	var items []*Value
-	for key, value := range members(c.args[0]) {
+	for key, value := range members(c.args[0], true) {
 		if c.name == "keys" {
 			value = key
 		}

@@ -114,7 +114,9 @@ type loop struct {
 	over, value, test node
 	key               *node
 	group             bool
-	at                format.Pos
+	// keyed means that it names a variable for the key of each member.
+	keyed bool
+	at    format.Pos
 }
 
 // bind compiles body with these loop variables in reach, and returns what the
@@ -131,7 +133,7 @@ func (c *Compiler) bind(names []string, body func() (needs int)) int {
 }
 
 func (c *Compiler) forExpr(e *hclsyntax.ForExpr, at format.Pos) node {
-	l := &loop{over: c.compile(e.CollExpr), test: constant(boolValue(true, at)), group: e.Group, at: at}
+	l := &loop{over: c.compile(e.CollExpr), test: constant(boolValue(true, at)), group: e.Group, keyed: e.KeyVar != "", at: at}
 	needs := c.bind([]string{e.KeyVar, e.ValVar}, func() int {
 		l.value = c.compile(e.ValExpr)
 		if e.CondExpr != nil {
@@ -146,15 +148,24 @@ func (c *Compiler) forExpr(e *hclsyntax.ForExpr, at format.Pos) node {
 	return node{needs: min(needs, l.over.needs), run: l.run}
 }
 
-func members(v *Value) iter.Seq2[*Value, *Value] {
+// members yields nil for each key unless keyed, as making one is most of the
+// work of a loop's turn.
+func members(v *Value, keyed bool) iter.Seq2[*Value, *Value] {
 	return func(yield func(key, value *Value) bool) {
+		var key *Value
 		for i, item := range v.Items {
-			if !yield(intValue(i, item.Pos), item) {
+			if keyed {
+				key = intValue(i, item.Pos)
+			}
+			if !yield(key, item) {
 				return
 			}
 		}
 		for _, f := range v.Fields {
-			if !yield(stringValue(f.Key, f.Value.Pos), f.Value) {
+			if keyed {
+				key = stringValue(f.Key, f.Value.Pos)
+			}
+			if !yield(key, f.Value) {
 				return
 			}
 		}
@@ -170,7 +181,7 @@ func (l *loop) run(s *Scope) *Value {
 	defer func() { s.loop = s.loop[:outer] }()
 	var items []*Value
 	var o object
-	for key, value := range members(over) {
+	for key, value := range members(over, l.keyed) {
 		s.loop = append(s.loop[:outer], key, value)
 		keep, ok := s.truth(&l.test, "a condition")
 		if keep && l.key == nil {

@@ -110,6 +110,10 @@ func (s *Scope) fromCty(v cty.Value, at format.Pos) *Value {
 }
 
 func (s *Scope) fromFloat(f *big.Float, at format.Pos) *Value {
+	// Finding the shortest digits is slow, and a small whole number has no others.
+	if n, accuracy := f.Int64(); accuracy == big.Exact && n == int64(int32(n)) && f.Prec() >= 32 {
+		return intValue(int(n), at)
+	}
 	const maxBits = 4 * syntax.MaxDigits
 	if bits := f.MantExp(nil); f.IsInf() || bits > maxBits || bits < -maxBits {
 		return s.Fail(at, "%v", errTooLong)

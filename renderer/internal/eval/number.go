@@ -41,13 +41,19 @@ func plainDigits(written string) (string, error) {
 
 // exact takes digits that are known to be a number.
 func exact(digits string) *big.Rat {
+	if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		return new(big.Rat).SetInt64(n) // many times as fast
+	}
 	r, _ := new(big.Rat).SetString(digits)
 	return r
 }
 
 // spell writes r in full if its decimals end, else to the precision of a float64.
 func spell(r *big.Rat, float bool) (string, error) {
-	places, ends := r.FloatPrec()
+	places, ends := 0, r.IsInt()
+	if !ends {
+		places, ends = r.FloatPrec()
+	}
 	digits := r.FloatString(places)
 	if !ends {
 		digits = new(big.Float).SetPrec(53).SetRat(r).Text('f', -1)

@@ -89,7 +89,7 @@ func (t *Trace) derive(s *Scope, v *Value, inputs []*Value) {
 		return
 	}
 	t.inputs[v] = inputs
-	for _, member := range members(v) {
+	for _, member := range members(v, false) {
 		if member.Pos == v.Pos {
 			t.derive(s, member, inputs)
 		}

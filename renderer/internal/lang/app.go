@@ -33,6 +33,8 @@ type Pass struct {
 	Catalogue *Catalogue
 	Vault     Vault
 	Total     *budget.Total
+
+	shelf shelf
 }
 
 // An App is the outcome for one entry of apps/.
@@ -152,10 +154,11 @@ func (a *appRun) load() bool {
 	if err := schema.CheckName("app", a.name); err != nil {
 		a.report.Errorf(at, "rename the folder: %v", err)
 	}
-	d := a.parse(a.dir, raw, eval.Origin{Kind: eval.OwnerApp, Name: a.name})
+	d := parseHCL(a.reader, at.File, raw, &a.report, &a.notes)
 	if d == nil {
 		return false
 	}
+	d.origin, d.folders = eval.Origin{Kind: eval.OwnerApp, Name: a.name}, []string{a.dir}
 	a.define(d)
 	a.definition.files, a.definition.dirs = a.definition.sorted("file"), a.definition.sorted("dir")
 	if blocks := len(a.definition.files) + len(a.definition.dirs); blocks > maxFiles {

@@ -161,6 +161,7 @@ func (a *appRun) extend(name word) {
 		a.report.Errorf(name.at, "an app extends at most %d bases; join some", maxBases)
 	default:
 		if d := a.loadBase(name); d != nil {
+			d.origin, d.folders = eval.Origin{Kind: eval.OwnerBase, Name: name.text}, []string{BaseDir + "/" + name.text}
 			def.extending = append(def.extending, name.text)
 			a.define(d)
 			def.extending = def.extending[:len(def.extending)-1]
@@ -172,8 +173,22 @@ func (a *appRun) extend(name word) {
 }
 
 func (a *appRun) loadBase(name word) *document {
-	dir := BaseDir + "/" + name.text
-	raw, err := a.reader.File(dir + "/" + appFile)
+	path, meter := BaseDir+"/"+name.text+"/"+appFile, a.reader.Meter
+	if base, ok := a.shelf.find(path); ok && meter.Affords(base.steps) {
+		meter.Spend(base.steps)
+		a.reader.Paths = append(a.reader.Paths, path)
+		return newDocument(base.body, base.src, meter, &a.report, &a.notes)
+	}
+	before := meter.Settle().Steps
+	d := a.readBase(path, name)
+	if d != nil {
+		a.shelf.offer(path, parsedBase{d.body, d.src, meter.Settle().Steps - before})
+	}
+	return d
+}
+
+func (a *appRun) readBase(path string, name word) *document {
+	raw, err := a.reader.File(path)
 	switch {
 	case errors.Is(err, tree.ErrMissing):
 		entries, _ := a.reader.Entries(BaseDir) // only for a hint
@@ -183,19 +198,11 @@ func (a *appRun) loadBase(name word) *document {
 				known = append(known, e.Name())
 			}
 		}
-		a.report.Errorf(name.at, "unknown base %q: there is no %s/%s; %s", name.text, dir, appFile, diag.Suggest(name.text, known))
+		a.report.Errorf(name.at, "unknown base %q: there is no %s; %s", name.text, path, diag.Suggest(name.text, known))
 		return nil
 	case err != nil:
-		a.report.Errorf(name.at, "%s/%s %v", dir, appFile, err)
+		a.report.Errorf(name.at, "%s %v", path, err)
 		return nil
 	}
-	return a.parse(dir, raw, eval.Origin{Kind: eval.OwnerBase, Name: name.text})
-}
-
-func (a *appRun) parse(dir string, raw []byte, origin eval.Origin) *document {
-	d := parseHCL(a.reader, dir+"/"+appFile, raw, &a.report, &a.notes)
-	if d != nil {
-		d.origin, d.folders = origin, []string{dir}
-	}
-	return d
+	return parseHCL(a.reader, path, raw, &a.report, &a.notes)
 }

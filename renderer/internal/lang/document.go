@@ -5,6 +5,7 @@ package lang
 import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
@@ -19,6 +20,7 @@ const maxListItems = 1000
 // that are the same in every target; each reports its own mistakes.
 type document struct {
 	body     *hclsyntax.Body
+	src      []byte
 	compiler *eval.Compiler
 	scope    eval.Scope
 	report   *diag.List
@@ -36,7 +38,11 @@ func parseHCL(r *tree.Reader, name string, raw []byte, report *diag.List, notes 
 	if body == nil {
 		return nil
 	}
-	return &document{body: body, compiler: eval.NewCompiler(src, r.Meter, notes), scope: eval.Scope{Meter: r.Meter}, report: report}
+	return newDocument(body, src, r.Meter, report, notes)
+}
+
+func newDocument(body *hclsyntax.Body, src []byte, meter *budget.Meter, report *diag.List, notes *eval.Notes) *document {
+	return &document{body: body, src: src, compiler: eval.NewCompiler(src, meter, notes), scope: eval.Scope{Meter: meter}, report: report}
 }
 
 // A word is a string and where it was written.

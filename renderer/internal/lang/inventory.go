@@ -109,9 +109,6 @@ func addressesIn(meter *budget.Meter, t format.Text, key, port string) []address
 	if host := strings.ToLower(text); key == "host" && bareHost.MatchString(text) && address.IsRemote(host) {
 		return []address.Address{{Host: host, Port: port}}
 	}
-	if !strings.ContainsAny(text, ".:") {
-		return nil
-	}
 	var found []address.Address
 	for _, a := range address.Find(text) {
 		if !a.Certain() {
