@@ -61,7 +61,7 @@ them all, and apps connect to STATE/agents/ENV/IDC/host-N/agent.sock.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.state, "state", ".resound-dev", "`folder` for etcd, the clone and the hosts")
+	flags.StringVar(&o.state, "state", fleetcmd.DevState, "`folder` for etcd, the clone and the hosts")
 	flags.StringVar(&o.listen, "listen", anyLoopbackPort, "loopback `address` of the web console; port 0 takes a free one")
 	flags.IntVar(&o.hosts, "hosts", 2, "how many hosts each target has")
 	flags.StringArrayVar(&o.identities, "identity", nil, "key `file` with which the hosts open secrets; may be repeated")

@@ -22,9 +22,12 @@ import (
 	"github.com/resound/resound/syncer/proxy"
 )
 
-// DevProxyFile is where `resound dev` leaves its proxy's address, in its state
-// folder.
-const DevProxyFile = "proxy-address"
+const (
+	// DevState is the default state folder of `resound dev`.
+	DevState = ".resound-dev"
+	// DevProxyFile is where it leaves its proxy's address, in that folder.
+	DevProxyFile = "proxy-address"
+)
 
 // Commands returns the operators' commands.
 func Commands() []*cobra.Command {
@@ -64,6 +67,9 @@ func (c *connection) routes(ctx context.Context) (routes []proxy.Route, unreacha
 		}
 		addrs, tls = []string{strings.TrimSpace(string(addr))}, cli.TLS{}
 		tls.Insecure = true
+	}
+	if _, err := os.Stat(filepath.Join(DevState, DevProxyFile)); err == nil && len(addrs) == 0 && tls == (cli.TLS{}) {
+		return nil, nil, cli.Usagef("to ask the 'resound dev' that runs here, give --dev %s or set RESOUND_DEV; to ask the fleet, %w", DevState, tls.Validate())
 	}
 	config, err := tls.Config()
 	if err != nil {
