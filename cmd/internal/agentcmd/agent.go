@@ -87,6 +87,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	o.Log = cli.DaemonLogger(cmd)
 	var a *agent.Agent
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(cli.WatchExpiry(cmd.Context(), o.Log, o.tls.CA, o.tls.Cert))
 	o.Metrics, o.Routes = registry, cli.Ops(registry, func() error { return a.Ready() })
 	a, err := agent.New(o.Config)
 	if err != nil {

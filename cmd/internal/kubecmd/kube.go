@@ -66,12 +66,14 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	g, ctx := errgroup.WithContext(cmd.Context())
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(cli.WatchExpiry(ctx, o.Log, o.tls.CA, o.tls.Cert))
 	if o.metrics != "" {
 		l, err := cli.Listen(ctx, o.metrics)
 		if err != nil {
 			return fmt.Errorf("--metrics-listen: %w", err)
 		}
-		g.Go(func() error { return cli.ServeHTTP(ctx, l, cli.Ops(prometheus.NewRegistry(), mirror.Ready)) })
+		g.Go(func() error { return cli.ServeHTTP(ctx, l, cli.Ops(registry, mirror.Ready)) })
 	}
 	g.Go(func() error { return mirror.Run(ctx) })
 	return g.Wait()

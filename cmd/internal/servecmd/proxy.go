@@ -105,6 +105,7 @@ func (o *proxyOptions) serve(ctx context.Context, cfg proxy.Config) (err error) 
 	}
 	defer cfg.Listener.Close()
 	g, ctx := errgroup.WithContext(ctx)
+	expiry := cli.WatchExpiry(ctx, cfg.Log, o.tls.CA, o.tls.Cert)
 	if o.metrics != "" {
 		listener, err := cli.Listen(ctx, o.metrics)
 		if err != nil {
@@ -112,7 +113,7 @@ func (o *proxyOptions) serve(ctx context.Context, cfg proxy.Config) (err error) 
 		}
 		cfg.Monitor = &proxy.Monitor{}
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(cfg.Monitor)
+		registry.MustRegister(cfg.Monitor, expiry)
 		g.Go(func() error { return cli.ServeHTTP(ctx, listener, cli.Ops(registry, cfg.Monitor.Ready)) })
 	}
 	cfg.Log.Info("proxy is listening", "address", cfg.Listener.Addr())

@@ -100,7 +100,7 @@ func (o *syncerOptions) run(cmd *cobra.Command) error {
 	}
 	o.Log.Info("syncer is listening", "address", listener.Addr())
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(s)
+	registry.MustRegister(s, cli.WatchExpiry(cmd.Context(), o.Log, o.tls.CA, o.tls.Cert, o.console.tls.Cert, o.https.Cert))
 	mux := cli.Ops(registry, s.Ready)
 	mux.Handle("/", s.Handler())
 	g, ctx := errgroup.WithContext(cmd.Context())
