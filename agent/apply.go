@@ -101,7 +101,7 @@ func (w *worker) release(ctx context.Context, r schema.Release, b *bundle) *outc
 		}
 	}
 	w.adopt(r, b, c)
-	if err = w.save(); err != nil {
+	if err = w.commit(); err != nil {
 		err = undone(change, fmt.Errorf("save the state: %w", install.Cause(err)))
 	} else {
 		err = w.switchTo(change, b.set)

@@ -114,7 +114,7 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 	if w.StandIn {
 		b.spec = schema.Bundle{Confirm: &schema.Confirm{By: decoded.Needs()}}
 	}
-	b.set = install.Set{Version: r.Version}
+	b.set = install.Set{Version: r.Version, Apart: b.spec.Check != nil} // a check may write
 	b.config = serve.Config{
 		Version: r.Version, Files: map[string][]byte{}, EnvVars: content.EnvVars, Args: content.Args,
 		Remote: bytes.TrimSpace(content.Remote), Reload: b.spec.Reload, Secret: b.secret,
@@ -147,6 +147,15 @@ func (w *worker) save() error {
 		}
 	}
 	return w.disk.PutRecord(w.record)
+}
+
+// commit saves what must be known after a power cut: that the files are about
+// to change. To lose any other news only repeats a hook or a probe.
+func (w *worker) commit() error {
+	if err := w.save(); err != nil {
+		return err
+	}
+	return w.disk.Flush()
 }
 
 // note saves the record alone.

@@ -104,7 +104,7 @@ func (w *worker) goBack(ctx context.Context) {
 	w.log.Warn("going back to the previous files", "failed", rec.Running.Version, "version", rec.Previous.Version)
 	rec.Running, rec.Previous, rec.Level, rec.Proven, rec.Alias = rec.Previous, schema.Release{}, level, false, ""
 	w.placed, w.trial = nil, trial{since: time.Now()}
-	w.note()
+	w.warn("cannot save the state", w.commit())
 
 	if undo := w.undo; undo != nil {
 		w.undo = nil

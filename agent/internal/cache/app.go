@@ -1,14 +1,16 @@
 package cache
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/resound/resound/agent/internal/flush"
 	"github.com/resound/resound/schema"
 )
 
@@ -19,12 +21,16 @@ const (
 
 // App is one app's part of the cache. One goroutine uses it. The zero App holds
 // nothing and writes nothing.
-type App struct{ dir string }
+type App struct {
+	dir string
+	// unflushed are the files that a power cut could still set back.
+	unflushed map[string]bool
+}
 
 // AppIn returns the part of the app with this name, which must be valid. Only the
 // holder of the lock may write to it.
 func AppIn(state string, t schema.Target, name string) *App {
-	return &App{filepath.Join(targetDir(state, t), name)}
+	return &App{filepath.Join(targetDir(state, t), name), map[string]bool{}}
 }
 
 func targetDir(state string, t schema.Target) string {
@@ -53,37 +59,11 @@ func (a *App) Join() error {
 
 // Leave notes that the roster has let the host go. The rest stays, for the day
 // that the app comes back.
-func (a *App) Leave() error { return a.put(leftName, nil) }
-
-// Record returns the zero record if none was saved, and also with an error.
-func (a *App) Record() (Record, error) {
+func (a *App) Leave() error {
 	if a.dir == "" {
-		return Record{}, nil
+		return nil
 	}
-	path := filepath.Join(a.dir, recordName)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Record{}, nil
-	} else if err != nil {
-		return Record{}, err
-	}
-	var r Record
-	if err = json.Unmarshal(text, &r); err == nil {
-		err = r.validate()
-	}
-	if err != nil {
-		return Record{}, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return r, nil
-}
-
-// PutRecord writes nothing if r is what the disk holds.
-func (a *App) PutRecord(r Record) error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return a.put(recordName, text)
+	return Put(filepath.Join(a.dir, leftName), nil)
 }
 
 // Bundle returns the encoded bundle, if it is there and its bytes have digest d.
@@ -98,16 +78,30 @@ func (a *App) Bundle(d schema.Digest) (encoded []byte, ok bool) {
 	return encoded, true
 }
 
-// PutBundle writes nothing if the disk holds an intact copy.
+// PutBundle writes nothing if the disk holds an intact copy. It needs no temporary
+// file, since half a bundle does not match its name.
 func (a *App) PutBundle(d schema.Digest, encoded []byte) error {
-	return a.put(string(d), encoded)
-}
-
-func (a *App) put(name string, content []byte) error {
-	if a.dir == "" {
+	path := filepath.Join(a.dir, string(d))
+	if old, err := os.ReadFile(path); a.dir == "" || err == nil && bytes.Equal(old, encoded) {
 		return nil
 	}
-	return Put(filepath.Join(a.dir, name), content)
+	a.unflushed[path] = true
+	if err := cmp.Or(os.MkdirAll(a.dir, 0o700), os.WriteFile(path, encoded, 0o600)); err != nil {
+		_ = os.Remove(path) // it may have taken the last of the disk
+		return writeError(path, err)
+	}
+	return nil
+}
+
+// Flush makes the record and the bundles survive a power cut. Without it they
+// survive only the end of the process.
+func (a *App) Flush() error {
+	paths := slices.DeleteFunc(slices.Collect(maps.Keys(a.unflushed)), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+	clear(a.unflushed)
+	return flush.All(paths...)
 }
 
 // KeepOnly removes the other bundles, and the temporary files of a crash.
@@ -118,7 +112,9 @@ func (a *App) KeepOnly(keep []schema.Digest) error {
 	}
 	for _, e := range entries {
 		if e.Name() != recordName && !slices.Contains(keep, schema.Digest(e.Name())) {
-			err = errors.Join(err, os.Remove(filepath.Join(a.dir, e.Name())))
+			path := filepath.Join(a.dir, e.Name())
+			delete(a.unflushed, path)
+			err = errors.Join(err, os.Remove(path))
 		}
 	}
 	return err

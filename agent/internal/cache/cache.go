@@ -2,7 +2,8 @@
 //
 //	lock
 //	format                        the version of this layout
-//	cache/ENV/IDC/APP/record      the newest stack seen, the release in place, and the hook owed
+//	cache/ENV/IDC/APP/record      the newest stack seen, the release in place, and the hook owed:
+//	                              lines of JSON, of which the last sound one counts
 //	cache/ENV/IDC/APP/DIGEST      a bundle as it was published, secrets sealed
 //	cache/ENV/IDC/APP/left        present once the host has left the roster of an app that it dropped
 //
@@ -19,6 +20,8 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/resound/resound/agent/internal/flush"
 )
 
 // Put durably replaces a private file, unless it already holds content.
@@ -31,15 +34,16 @@ func Put(path string, content []byte) error {
 		return err
 	}
 	if err := renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir)); err != nil {
-		// The temporary name is random, and would make each attempt's error news.
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			err = errno
-		}
-		return fmt.Errorf("write %s: %w", path, err)
+		return writeError(path, err)
 	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
+	return flush.Opened(os.Open(dir))
+}
+
+// writeError drops the temporary name, which is random and would make each
+// attempt's error news.
+func writeError(path string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
 	}
-	return errors.Join(d.Sync(), d.Close())
+	return fmt.Errorf("write %s: %w", path, err)
 }

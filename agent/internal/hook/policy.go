@@ -88,10 +88,10 @@ func (p Policy) permitsCommand() error {
 	return errors.New("a command needs the agent's --allow-exec")
 }
 
-var unitName = regexp.MustCompile(`^[A-Za-z0-9:_.@\\-]{1,255}$`)
+var unitName = regexp.MustCompile(`^[A-Za-z0-9:_.@\\-]+$`)
 
 func (p Policy) permitsUnit(name string) error {
-	if !unitName.MatchString(name) {
+	if len(name) > 255 || !unitName.MatchString(name) {
 		return fmt.Errorf("%.80q cannot be the name of a unit", name)
 	}
 	matches := func(pattern string) bool { ok, _ := path.Match(UnitName(pattern), name); return ok }

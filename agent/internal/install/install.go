@@ -77,14 +77,6 @@ func makeFolder(dir string) error {
 	return os.Chmod(dir, folderMode)
 }
 
-// syncFolder takes the result of opening a folder.
-func syncFolder(dir *os.File, err error) error {
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
 // Cause strips the paths from a system call's error. Many are random, and would
 // make every attempt look like a new failure.
 func Cause(err error) error {

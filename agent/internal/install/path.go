@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/resound/resound/agent/internal/flush"
 )
 
 var (
@@ -125,7 +127,10 @@ func (p place) stage(e entry) error {
 	if err := p.tidy(); err != nil {
 		return err
 	}
-	return e.create(p.dir, p.next())
+	if err := e.create(p.dir, p.next()); err != nil {
+		return err
+	}
+	return flush.Opened(p.dir.Open(p.next()))
 }
 
 // remember gives the present file a second name, from which restore brings it
@@ -148,11 +153,11 @@ func (p place) keep() (string, error) {
 }
 
 func (p place) replace() error {
-	return cmp.Or(p.dir.Rename(p.next(), p.name), syncFolder(p.dir.Open(".")))
+	return cmp.Or(p.dir.Rename(p.next(), p.name), flush.Opened(p.dir.Open(".")))
 }
 
 func (p place) remove() error {
-	return cmp.Or(ignoreMissing(p.dir.Remove(p.name)), syncFolder(p.dir.Open(".")))
+	return cmp.Or(ignoreMissing(p.dir.Remove(p.name)), flush.Opened(p.dir.Open(".")))
 }
 
 func (p place) restore() error {
@@ -160,7 +165,7 @@ func (p place) restore() error {
 	if errors.Is(err, os.ErrNotExist) {
 		return p.remove()
 	}
-	return cmp.Or(err, syncFolder(p.dir.Open(".")))
+	return cmp.Or(err, flush.Opened(p.dir.Open(".")))
 }
 
 func (p place) tidy() error {

@@ -20,6 +20,9 @@ import (
 type Set struct {
 	Version schema.Version
 	Files   []File
+	// Apart makes a copy even of the files that stay as they are. Otherwise the staged
+	// set shares those with the one in place, and a write to either changes both.
+	Apart bool
 }
 
 // A File is a [schema.File] with its content joined.
@@ -86,7 +89,7 @@ func lookupGroup(name string) (string, error) {
 	return g.Gid, nil
 }
 
-// create writes e as a new file. It is private until it has its owner, and gets
+// create writes e as a new file, which has yet to be flushed. It is private until it has its owner, and gets
 // its mode only then, so nobody else can open it on the way.
 func (e entry) create(dir *os.Root, name string) error {
 	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -99,7 +102,7 @@ func (e entry) create(dir *os.Root, name string) error {
 		}
 	}
 	if err == nil {
-		err = cmp.Or(f.Chmod(e.Mode), f.Sync())
+		err = f.Chmod(e.Mode)
 	}
 	return cmp.Or(err, f.Close())
 }

@@ -3,10 +3,12 @@ package install
 import (
 	"cmp"
 	"crypto/rand"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/resound/resound/agent/internal/flush"
 )
 
 // A Change is a set that is on disk in full, though no app can see it yet.
@@ -40,7 +42,7 @@ func (f *Folder) Stage(set Set) (*Change, error) {
 	if c.before, err = f.owned(); err != nil {
 		return nil, err
 	}
-	if err = c.stageFolder(entries); err == nil {
+	if err = c.stageFolder(entries, set.Apart); err == nil {
 		err = c.stagePaths(entries)
 	}
 	if err != nil {
@@ -56,7 +58,7 @@ func (c *Change) Dir() string { return c.folder.at(stagePrefix + c.id) }
 // Replaces reports, after Switch, whether Undo has any files to bring back.
 func (c *Change) Replaces() bool { return c.displaces || len(c.before.Files) > 0 }
 
-func (c *Change) stageFolder(entries []entry) (err error) {
+func (c *Change) stageFolder(entries []entry, apart bool) (err error) {
 	dir := c.Dir()
 	if _, err := os.Lstat(c.folder.dir); err != nil {
 		c.discard = append(c.discard, func() error { return os.Remove(c.folder.dir) })
@@ -73,17 +75,39 @@ func (c *Change) stageFolder(entries []entry) (err error) {
 	if err := c.folder.claim(c.after, root); err != nil {
 		return err
 	}
+	written := []string{dir, filepath.Join(dir, manifestName)}
 	for _, e := range entries {
-		if err := cmp.Or(makeParents(root, e.Name), e.create(root, e.Name)); err != nil {
+		if err := makeParents(root, e.Name); err != nil {
 			return about(e.Name, err)
 		}
-	}
-	return about("the app's folder", fs.WalkDir(root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || !d.IsDir() {
-			return err
+		for parent := filepath.Dir(e.Name); parent != "."; parent = filepath.Dir(parent) {
+			written = append(written, filepath.Join(dir, parent))
 		}
-		return syncFolder(root.Open(name))
-	}))
+		if !apart && c.share(e) {
+			continue
+		}
+		if err := e.create(root, e.Name); err != nil {
+			return about(e.Name, err)
+		}
+		written = append(written, filepath.Join(dir, e.Name))
+	}
+	slices.Sort(written)
+	return about("the app's folder", flush.All(slices.Compact(written)...))
+}
+
+// share links to the file in place if that is e already. It is on disk, so a
+// release costs what it changes and not what the app has.
+func (c *Change) share(e entry) bool {
+	if !slices.Contains(c.before.Files, e.Name) {
+		return false
+	}
+	app, err := os.OpenRoot(c.folder.dir)
+	if err != nil {
+		return false
+	}
+	defer app.Close()
+	live := linkTarget(e.Name)
+	return e.compare(app, live) == nil && app.Link(live, filepath.Join(stagePrefix+c.id, e.Name)) == nil
 }
 
 func (c *Change) stagePaths(entries []entry) error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"github.com/resound/resound/agent/internal/flush"
 )
 
 // Switch makes the staged set the one that apps see. After an error the caller
@@ -15,7 +17,7 @@ func (c *Change) Switch() error {
 			return err
 		}
 	}
-	return about("the app's folder", syncFolder(os.Open(c.folder.dir)))
+	return about("the app's folder", flush.Opened(os.Open(c.folder.dir)))
 }
 
 // Paths go first, because they are the likeliest to fail, and so that whoever
@@ -41,7 +43,12 @@ func (c *Change) onUndo(step func() error) { c.undo = append(c.undo, step) }
 // adopt makes the manifest count: from here on its paths are the agent's.
 func (c *Change) adopt() error {
 	f := c.folder
-	return about("the app's folder", cmp.Or(c.move(f.at(stagePrefix+c.id), f.at(setPrefix+c.id)), syncFolder(os.Open(f.dir))))
+	err := c.move(f.at(stagePrefix+c.id), f.at(setPrefix+c.id))
+	// The link's rename is in the same folder and cannot overtake this one, but a path's could.
+	if err == nil && len(c.replaced)+len(c.dropped) > 0 {
+		err = flush.Opened(os.Open(f.dir))
+	}
+	return about("the app's folder", err)
 }
 
 func (c *Change) move(from, to string) error {
@@ -96,7 +103,7 @@ func (c *Change) switchData() error {
 		if old == "" {
 			return os.Remove(f.at(dataLink))
 		}
-		return cmp.Or(f.link(dataLink, old), syncFolder(os.Open(f.dir)))
+		return cmp.Or(f.link(dataLink, old), flush.Opened(os.Open(f.dir)))
 	})
 	return nil
 }

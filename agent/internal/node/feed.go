@@ -207,7 +207,7 @@ func (f *feed) hold(s *seat, digests ...schema.Digest) {
 	for d, b := range f.bundles {
 		err = cmp.Or(err, f.disk.PutBundle(d, b.encoded))
 	}
-	if err = cmp.Or(err, f.disk.PutRecord(cache.Record{Stack: stack}), f.disk.KeepOnly(keep)); err != nil {
+	if err = cmp.Or(err, f.disk.PutRecord(cache.Record{Stack: stack}), f.disk.Flush(), f.disk.KeepOnly(keep)); err != nil {
 		f.n.Log.Warn("cannot save the state", "app", f.app, "error", err)
 	}
 }

@@ -1,0 +1,63 @@
+package cache
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/resound/resound/internal/testkit"
+	"github.com/resound/resound/schema"
+)
+
+func recordAt(serial schema.Serial) Record {
+	return Record{Stack: &schema.Stack{App: "orders", Serial: serial, Stable: schema.Release{Digest: schema.DigestOf(nil)}}}
+}
+
+func newApp(t *testing.T) (a *App, log string) {
+	a = AppIn(t.TempDir(), schema.Target{Env: "prod", IDC: "bj"}, "orders")
+	return a, filepath.Join(a.dir, recordName)
+}
+
+func holds(t *testing.T, a *App, want schema.Serial) {
+	t.Helper()
+	r, err := a.Record()
+	testkit.Must(t, err)
+	if r.Stack.Serial != want {
+		t.Fatalf("the record has serial %d, want %d", r.Stack.Serial, want)
+	}
+}
+
+func TestTheLastRecordCountsAndTheLogStaysShort(t *testing.T) {
+	a, log := newApp(t)
+	for serial := range schema.Serial(300) {
+		testkit.Must(t, a.PutRecord(recordAt(serial)))
+		holds(t, a, serial)
+	}
+	before, err := os.ReadFile(log)
+	testkit.Must(t, err)
+	testkit.Must(t, a.PutRecord(recordAt(299)))
+	after, err := os.ReadFile(log)
+	testkit.Must(t, err)
+	if len(before) > maxLogBytes+1024 || len(after) != len(before) {
+		t.Errorf("the log has %d bytes, and %d after a record that is no news", len(before), len(after))
+	}
+}
+
+func TestAPowerCutAnywhereInTheLastLineLeavesTheOneBefore(t *testing.T) {
+	a, log := newApp(t)
+	testkit.Must(t, a.PutRecord(recordAt(1)))
+	flushed, err := os.ReadFile(log)
+	testkit.Must(t, err)
+	testkit.Must(t, a.PutRecord(recordAt(2)))
+	whole, err := os.ReadFile(log)
+	testkit.Must(t, err)
+	for cut := len(flushed); cut < len(whole)-1; cut += 7 {
+		// Some file systems keep the length, and lose the bytes.
+		for _, zeros := range []int{0, len(whole) - cut} {
+			testkit.Must(t, os.WriteFile(log, append(whole[:cut:cut], make([]byte, zeros)...), 0o600))
+			holds(t, a, 1)
+			testkit.Must(t, a.PutRecord(recordAt(3)))
+			holds(t, a, 3)
+		}
+	}
+}
