@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +10,26 @@ import (
 
 	"github.com/resound/resound/schema"
 )
+
+// WatchStack calls visit with the app's stack, or nil while etcd has none: at
+// once, on every change, and after every poll. It returns when it can no longer
+// tell; the caller then calls it again. A stack that cannot be decoded is an
+// error too.
+func (s *Store) WatchStack(ctx context.Context, t schema.Target, app string, poll time.Duration, visit func(*schema.Stack)) error {
+	key := Key{t, Stacks, app}.String()
+	deliver := func(kvs []*mvccpb.KeyValue) error {
+		if len(kvs) == 0 || len(kvs[len(kvs)-1].Value) == 0 {
+			visit(nil)
+			return nil
+		}
+		stack, err := schema.Decode[schema.Stack](kvs[len(kvs)-1].Value)
+		if err == nil {
+			visit(&stack)
+		}
+		return err
+	}
+	return fmt.Errorf("watch %s: %w", app, s.follow(ctx, key, key+"\x00", poll, deliver, deliver))
+}
 
 // WatchStacks is WatchStack for every app of a target. It says nothing of a stack
 // that is gone. One that cannot be decoded comes with its error, and holds up no other.
@@ -29,19 +48,11 @@ func (s *Store) WatchStacks(ctx context.Context, t schema.Target, poll time.Dura
 		}
 		return nil
 	}
-	for {
-		resp, err := s.get(ctx, prefix, clientv3.WithPrefix())
-		if err == nil {
-			_ = deliver(resp.Kvs) // it never fails
-			listed()
-			untilPoll, cancel := context.WithTimeoutCause(ctx, poll, errPoll)
-			err = s.watch(untilPoll, prefix, clientv3.GetPrefixRangeEnd(prefix), resp.Header.Revision, deliver)
-			cancel()
-		}
-		if !errors.Is(err, errPoll) {
-			return fmt.Errorf("watch the stacks of %s: %w", t, err)
-		}
-	}
+	err := s.follow(ctx, prefix, clientv3.GetPrefixRangeEnd(prefix), poll, func(kvs []*mvccpb.KeyValue) error {
+		defer listed()
+		return deliver(kvs)
+	}, deliver)
+	return fmt.Errorf("watch the stacks of %s: %w", t, err)
 }
 
 // LastEcho returns what is stored of a host's word on an app, or the zero echo.

@@ -6,52 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc/connectivity"
-
-	"github.com/resound/resound/schema"
 )
 
 const pageKeys = 1000
-
-var errPoll = errors.New("time to read again")
-
-// WatchStack calls visit with the app's stack, or nil while etcd has none: at
-// once, on every change, and after every poll. It returns when it can no longer
-// tell; the caller then calls it again. A stack that cannot be decoded is an
-// error too.
-func (s *Store) WatchStack(ctx context.Context, t schema.Target, app string, poll time.Duration, visit func(*schema.Stack)) error {
-	key := Key{t, Stacks, app}.String()
-	deliver := func(kvs []*mvccpb.KeyValue) error {
-		if len(kvs) == 0 || len(kvs[len(kvs)-1].Value) == 0 {
-			visit(nil)
-			return nil
-		}
-		stack, err := schema.Decode[schema.Stack](kvs[len(kvs)-1].Value)
-		if err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-		visit(&stack)
-		return nil
-	}
-	for {
-		resp, err := s.get(ctx, key)
-		if err == nil {
-			err = deliver(resp.Kvs)
-		}
-		if err == nil {
-			untilPoll, cancel := context.WithTimeoutCause(ctx, poll, errPoll)
-			err = s.watch(untilPoll, key, key+"\x00", resp.Header.Revision, deliver)
-			cancel()
-		}
-		if !errors.Is(err, errPoll) {
-			return fmt.Errorf("watch %s: %w", app, err)
-		}
-	}
-}
 
 // An Entry is one key's state.
 type Entry struct {
@@ -73,9 +33,9 @@ func (s *Store) WatchAll(ctx context.Context, listed, changed func(entries []Ent
 	if err != nil {
 		return err
 	}
-	return s.watch(ctx, top, clientv3.GetPrefixRangeEnd(top), revision, func(kvs []*mvccpb.KeyValue) error {
-		return changed(entries(kvs), kvs[len(kvs)-1].ModRevision)
-	})
+	w := s.watch(ctx, top, clientv3.GetPrefixRangeEnd(top), revision)
+	defer w.end(nil)
+	return w.deliver(nil, func(kvs []*mvccpb.KeyValue) error { return changed(entries(kvs), kvs[len(kvs)-1].ModRevision) })
 }
 
 // listAll lists the keys first, so that it can leave out the bundles' values.
@@ -128,38 +88,6 @@ func entries(kvs []*mvccpb.KeyValue) []Entry {
 		found = append(found, e)
 	}
 	return found
-}
-
-// watch delivers the changes to [from, to) after revision, until it fails.
-func (s *Store) watch(ctx context.Context, from, to string, revision int64, deliver func([]*mvccpb.KeyValue) error) error {
-	// Without a leader required, a watch stays on a member that is cut off.
-	ctx, end := context.WithCancelCause(clientv3.WithRequireLeader(ctx))
-	defer end(nil)
-	// The client would resume in silence, though the etcd that it finds again may
-	// have been wiped or restored. A client inside etcd's process has no link.
-	if conn := s.etcd.ActiveConnection(); conn != nil {
-		go func() {
-			if conn.WaitForStateChange(ctx, connectivity.Ready) {
-				end(s.silent())
-			}
-		}()
-	}
-	for resp := range s.etcd.Watch(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision+1)) {
-		if err := resp.Err(); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		kvs := make([]*mvccpb.KeyValue, len(resp.Events))
-		for i, e := range resp.Events {
-			kvs[i] = e.Kv
-		}
-		if len(kvs) == 0 {
-			continue
-		}
-		if err := deliver(kvs); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(context.Cause(ctx), errors.New("etcd closed the watch"))
 }
 
 func (s *Store) get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
