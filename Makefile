@@ -4,7 +4,8 @@ REAL_FILES = $(shell grep -rl --include='*_test.go' '^//go:build real' .)
 GENERATED_SUMS = find . -name '*.pb.go' | sort | xargs cksum
 # The programs are static, however they are built. The linter and e2e/internal/proc
 # use the same flags, so that they all share what has been compiled.
-STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+# Without gRPC's trace pages the linker can drop unused methods, a fifth of the agent.
+STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath -tags=grpcnotrace"
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DEBS = $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
 

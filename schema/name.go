@@ -9,16 +9,17 @@ import (
 )
 
 // Names become etcd keys, folders and status contexts. They are lower case
-// because macOS folders and GitHub contexts ignore case.
+// because macOS folders and GitHub contexts ignore case. Lengths are not in the
+// patterns, where a count costs each program memory for every character.
 var (
-	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
-	hostPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+	hostPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 )
 
 // CheckName reports whether name may name an env, an IDC or an app; kind says
 // which, for the error.
 func CheckName(kind, name string) error {
-	if !namePattern.MatchString(name) {
+	if len(name) > 63 || !namePattern.MatchString(name) {
 		return fmt.Errorf("%q cannot name an %s; use up to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name, kind)
 	}
 	return nil
@@ -26,7 +27,7 @@ func CheckName(kind, name string) error {
 
 // CheckHost reports whether name may name a host.
 func CheckHost(name string) error {
-	if !hostPattern.MatchString(name) {
+	if len(name) > 253 || !hostPattern.MatchString(name) {
 		return fmt.Errorf("%q cannot name a host; use up to 253 letters, digits, '.', '_' and '-', starting with a letter or digit", name)
 	}
 	return nil
@@ -41,7 +42,7 @@ func HostOf(instance string) string { return instance[strings.IndexByte(instance
 
 // CheckInstance reports whether name may stand in a roster: a host's, or a pod's.
 func CheckInstance(name string) error {
-	if pod, node, ok := strings.Cut(name, "@"); ok && hostPattern.MatchString(pod) && hostPattern.MatchString(node) {
+	if pod, node, ok := strings.Cut(name, "@"); ok && CheckHost(pod) == nil && CheckHost(node) == nil {
 		return nil
 	}
 	return CheckHost(name)

@@ -47,7 +47,7 @@ type Identity struct {
 
 const scheme = "resound"
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,252}$`)
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]*$`)
 
 // Validate checks that id can stand in a certificate.
 func (id Identity) Validate() error {
@@ -56,7 +56,7 @@ func (id Identity) Validate() error {
 		return fmt.Errorf("unknown role %.40q; the roles are %s", id.Role, Roles())
 	case id.Role == Host:
 		return errors.Join(id.Target.Validate(), schema.CheckHost(id.Name))
-	case !namePattern.MatchString(id.Name):
+	case len(id.Name) > 253 || !namePattern.MatchString(id.Name):
 		return fmt.Errorf("%.80q cannot be a name; use letters, digits and . _ @ + -", id.Name)
 	}
 	return nil

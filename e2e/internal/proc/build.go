@@ -49,7 +49,7 @@ var buildPrograms = sync.OnceValue(func() error {
 })
 
 func build(packages ...string) error {
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", binDir}, packages...)...)
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", binDir}, packages...)...)
 	// As in the Makefile, so that the tests run what is shipped and compile it only once.
 	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
