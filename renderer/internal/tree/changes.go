@@ -3,6 +3,7 @@ package tree
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
 // Changes are the files that were added, edited or removed.
@@ -30,7 +31,8 @@ func (c Changes) Reach(paths ...string) bool {
 		if c.folders[name] {
 			return true
 		}
-		for ; name != "."; name = path.Dir(name) {
+		// Not path.Dir, which cleans: this runs for every app on every commit.
+		for ; name != ""; name = name[:max(0, strings.LastIndexByte(name, '/'))] {
 			if c.files[name] {
 				return true
 			}
