@@ -43,6 +43,22 @@ func TestWipedOrRestoredEtcdTakesNoHostBack(t *testing.T) {
 	d.holds("next")
 }
 
+func TestAStackThatHasMissedAPinOrAReleaseIsRefused(t *testing.T) {
+	seen := schema.Lineage{Base: 2, PinSerial: 2, Pinned: true}
+	for name, outdated := range map[string]schema.Lineage{"pin": {Base: 3, PinSerial: 1}, "release": {Base: 1, PinSerial: 2}} {
+		t.Run(name, func(t *testing.T) {
+			d := newIDC(t)
+			d.start()
+			d.swap(schema.Stack{App: "orders", Lineage: seen, Stable: d.release(plain("orders", "pinned"))})
+			d.echo("orders", func(e schema.Echo) bool { return e.Lineage == seen && e.Level == schema.Written })
+			d.stopProxy() // or it would put the pin back
+			d.swap(schema.Stack{App: "orders", Lineage: outdated, Stable: d.release(plain("orders", "outdated"))})
+			d.logs("etcd is behind")
+			d.repairs("pinned")
+		})
+	}
+}
+
 func TestCatchesUpAfterCompactionAndARestartOfEtcd(t *testing.T) {
 	d := newIDC(t)
 	d.cfg.Poll = time.Hour

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/resound/resound/agent/internal/echo"
@@ -26,7 +28,7 @@ func (w *worker) report(o outcome, repeat bool) {
 		return // too early to say, and it would make the syncer publish for nothing
 	}
 	e := schema.Echo{
-		App: w.app, Host: w.Host, Serial: w.sent.Serial,
+		App: w.app, Host: w.Host, Serial: w.sent.Serial, Lineage: w.sent.Lineage,
 		Digest: o.release.Digest, Level: o.level, Stage: o.stage, Reason: reason(o.err),
 		Running: w.record.Running.Digest, Repaired: w.record.Repaired, Restart: w.record.Restarted, Unit: w.unit,
 	}
@@ -35,7 +37,7 @@ func (w *worker) report(o outcome, repeat bool) {
 	}
 	same := e == w.sent
 	if w.record.Stack != nil {
-		e.Serial = w.record.Stack.Serial
+		e.Serial, e.Lineage = w.record.Stack.Serial, w.record.Stack.Lineage
 	}
 	counts := o.release.Assigned
 	if o.level == schema.Unavailable {
@@ -47,7 +49,7 @@ func (w *worker) report(o outcome, repeat bool) {
 	if e.Digest != w.sent.Digest || e.Reason != w.sent.Reason || e.Level != w.sent.Level {
 		w.announce(e, o.release.Version)
 	}
-	w.sent = e
+	w.sent, w.sentAt = e, time.Now()
 	w.echoes.Send(e)
 }
 

@@ -17,6 +17,8 @@ const (
 	etcdHeadStart = time.Second
 	// How often the proxies are asked while etcd is away.
 	pollProxies = 2 * time.Second
+	// How long an echo stands before it is repeated to an IDC that is behind.
+	repeatAfter = 5 * time.Second
 )
 
 // A sighting is etcd's latest answer about an app: a stack, none, or an error.

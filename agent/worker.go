@@ -58,6 +58,7 @@ type worker struct {
 	unit string
 
 	sent   schema.Echo
+	sentAt time.Time
 	warned map[string]string
 }
 
@@ -148,21 +149,30 @@ func (w *worker) see(ctx context.Context, s sighting) {
 
 	// An etcd that is behind, or was away, may have lost the echo too. Its
 	// serial is what makes the syncer publish a stack that this host accepts.
-	repeat := w.link == behind || was == down && w.link == current
+	repeat := w.link == behind && (was != behind || w.mayRepeat()) || was == down && w.link == current
 	if repeat || w.link != was || !reflect.DeepEqual(known, w.record.Stack) {
 		w.reconcile(ctx, repeat)
 	}
 }
 
 func (w *worker) seeAtProxy(ctx context.Context, s *schema.Stack) {
-	if known := w.record.Stack; w.accept(s) && (w.booting || w.placed == nil || !reflect.DeepEqual(known, s)) {
+	switch known := w.record.Stack; {
+	case !w.accept(s):
+		if s.Serial > known.Serial && w.mayRepeat() {
+			w.reconcile(ctx, true)
+		}
+	case w.booting || w.placed == nil || !reflect.DeepEqual(known, s):
 		w.reconcile(ctx, false)
 	}
 }
 
-// accept takes s unless the host has seen a later stack.
+// mayRepeat leaves a syncer time to act: after a restore it waits until the
+// oldest echo has stood for some seconds, and a repeat makes an echo new.
+func (w *worker) mayRepeat() bool { return time.Since(w.sentAt) > repeatAfter }
+
+// accept takes s unless the host has seen a later stack, or one that s knows nothing of.
 func (w *worker) accept(s *schema.Stack) bool {
-	if known := w.record.Stack; known != nil && s.Serial < known.Serial {
+	if known := w.record.Stack; known != nil && (s.Serial < known.Serial || s.Behind(known.Lineage)) {
 		return false
 	}
 	w.record.Stack, w.heard = s, time.Now()

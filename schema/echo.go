@@ -53,8 +53,9 @@ const (
 type Echo struct {
 	App  string `json:"app"`
 	Host string `json:"host"`
-	// Serial is that of the newest stack that the host has applied.
+	// Serial and Lineage are those of the newest stack that the host has applied.
 	Serial Serial `json:"serial,omitempty"`
+	Lineage
 	// Digest is the bundle that the host attempted, and Level how far it got.
 	Digest Digest `json:"digest,omitempty"`
 	Level  Level  `json:"level"`
@@ -100,8 +101,8 @@ func (e Echo) Validate() error {
 		return fmt.Errorf("unknown level %.40q", e.Level)
 	}
 	// The next head must exceed it, and JSON readers are exact only up to here.
-	if e.Serial > 1<<53 {
-		return fmt.Errorf("serial %d is out of range", e.Serial)
+	if highest := max(e.Serial, e.Base, e.PinSerial); highest > 1<<53 {
+		return fmt.Errorf("serial %d is out of range", highest)
 	}
 	if len(e.Reason) > MaxReasonBytes {
 		return fmt.Errorf("the reason is longer than %d bytes", MaxReasonBytes)

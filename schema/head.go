@@ -14,11 +14,9 @@ type Head struct {
 	Rollout *Rollout `json:"rollout,omitempty"`
 	// Wave is nil unless hosts are leaving a draining layer.
 	Wave *Wave `json:"wave,omitempty"`
-	// Pin holds all hosts on the stable release, whatever git wants. PinSerial is
-	// the serial at which it was last set or cleared: among copies of a head, the
-	// highest decides about the pin.
-	Pin       *Note  `json:"pin,omitempty"`
-	PinSerial Serial `json:"pin_serial,omitempty"`
+	// Pin holds all hosts on the stable release, whatever git wants. Among copies
+	// of a head, the highest PinSerial decides about it.
+	Pin *Note `json:"pin,omitempty"`
 	// Paused keeps further hosts from taking any release. Failures still roll back.
 	Paused *Note `json:"paused,omitempty"`
 	// Refusals are the digests that are not tried again.

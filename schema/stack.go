@@ -17,12 +17,29 @@ type Stack struct {
 	App string `json:"app"`
 	// An agent never applies a stack with a lower serial than one it has applied.
 	Serial Serial `json:"serial"`
+	Lineage
 	// Stable is for the hosts that no layer holds.
 	Stable Release `json:"stable"`
 	// Layers run from bottom to top, and their cut-offs fall.
 	Layers []Layer `json:"layers,omitempty"`
 	// Retired means that git no longer has the app here. Hosts keep their files.
 	Retired bool `json:"retired,omitempty"`
+}
+
+// A Lineage shows what a stack was built on, which its serial cannot: a syncer
+// that is shown an outdated head gives the next one a new serial all the same.
+// Hosts refuse a stack whose lineage is behind theirs, and echo their own.
+type Lineage struct {
+	// Base is the serial at which the stable release was last replaced.
+	Base Serial `json:"base,omitempty"`
+	// PinSerial is that at which a pin was last set or cleared, and Pinned says which.
+	PinSerial Serial `json:"pin_serial,omitempty"`
+	Pinned    bool   `json:"pinned,omitempty"`
+}
+
+// Behind reports whether l lacks something that other has seen.
+func (l Lineage) Behind(other Lineage) bool {
+	return l.Base < other.Base || l.PinSerial < other.PinSerial
 }
 
 // A Release is a bundle's place in a stack.

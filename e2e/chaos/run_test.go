@@ -103,8 +103,7 @@ func (r *run) drill() {
 	startProxy()
 	startGit()
 	startSyncer()
-	r.commit(r.repo.renewed(app))
-	time.Sleep(5 * r.pace)
+	r.rec.await(history.Due{Goal: history.Judged, Commit: r.commit(r.repo.renewed(app)), IDC: d.name})
 }
 
 func (r *run) storm(until int) {

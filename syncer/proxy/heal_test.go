@@ -82,6 +82,19 @@ func TestAPinOutranksANewerHeadThatNeverSawIt(t *testing.T) {
 	knowing.holds(head)
 }
 
+func TestAPinInARestoredEtcdOutranksTheProxysNewerHead(t *testing.T) {
+	t.Parallel()
+	knowing := newNode(t, etcdtest.New(t), 0)
+	head := knowing.pinned()
+	knowing.stop()
+	restore := knowing.etcd.Snapshot()
+	knowing.etcd.Wipe()
+	other := newNode(t, knowing.etcd, 0)
+	other.ship(bundle("2"))
+	restore()
+	other.holds(head)
+}
+
 func TestHostsAreServedWhileEtcdIsDown(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, etcdtest.New(t), 0)

@@ -173,21 +173,28 @@ func mergeHead(mine schema.Head, e store.Entry, now time.Time) (schema.Head, boo
 	switch {
 	case mine.Serial == 0:
 		return theirs, false
-	case err != nil || theirs.App != mine.App || theirs.Serial < mine.Serial:
+	case err != nil || theirs.App != mine.App || theirs.Serial < mine.Serial && theirs.PinSerial <= mine.PinSerial:
 		return mine, true
 	case theirs.Serial == mine.Serial:
 		return mine, !bytes.Equal(schema.Encode(theirs), schema.Encode(mine))
+	case theirs.Serial < mine.Serial:
+		return withLastOrder(theirs, mine, now), true
 	case theirs.PinSerial >= mine.PinSerial:
 		return theirs, false
 	}
-	// Written through a proxy that never saw the last rollback or unpin.
-	merged := mine
-	if mine.Pin == nil {
-		merged, merged.Pin, merged.PinSerial = theirs, nil, mine.PinSerial
+	return withLastOrder(mine, theirs, now), true
+}
+
+// withLastOrder merges a head that has the last rollback or unpin with a later one
+// that was written through a proxy which never saw it.
+func withLastOrder(ordered, later schema.Head, now time.Time) schema.Head {
+	serial := max(later.Serial+1, schema.Serial(now.UnixMilli()))
+	merged := ordered
+	if merged.Base = serial; ordered.Pin == nil {
+		merged, merged.Pin, merged.Pinned, merged.PinSerial = later, nil, false, ordered.PinSerial
 	}
-	merged.Serial = max(theirs.Serial+1, schema.Serial(now.UnixMilli()))
-	merged.Stable.Assigned = merged.Serial
-	return merged, true
+	merged.Serial, merged.Stable.Assigned = serial, serial
+	return merged
 }
 
 // mend makes etcd's head and stack of one app what they should be.

@@ -51,13 +51,12 @@ func Act(head schema.Head, echoes map[string]schema.Echo, o Order, now time.Time
 	default:
 		err = fmt.Errorf("unknown action %.40q", o.Action)
 	}
-	p.head.Serial = p.serial
-	return p.head, err
+	return p.next(), err
 }
 
 // unpin moves no host: git's bundle then rolls out from the pinned one by steps.
 func (p *planner) unpin(note schema.Note) error {
-	if p.head.Pin == nil {
+	if p.head.Pin == nil && !p.lostOrder() {
 		return NoOpError("is not pinned")
 	}
 	p.head.Pin, p.head.PinSerial = nil, p.serial

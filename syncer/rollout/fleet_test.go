@@ -134,10 +134,10 @@ func (f *fleet) pass(d time.Duration) {
 // work lets one host act on the head as an agent does, and reports whether it echoed.
 func (f *fleet) work(name string) bool {
 	r := f.head.For(name, f.running[name])
-	if old := f.echoes[name]; f.frozen[name] || f.head.Serial == 0 || f.head.Retired || old.Answers(r) && old.Gone.IsZero() {
+	if old := f.echoes[name]; f.frozen[name] || f.head.Serial == 0 || f.head.Retired || f.head.Behind(old.Lineage) || old.Answers(r) && old.Gone.IsZero() {
 		return false
 	}
-	e := schema.Echo{App: app, Host: name, Serial: f.head.Serial, Digest: r.Digest, Level: r.Confirm, At: f.now}
+	e := schema.Echo{App: app, Host: name, Serial: f.head.Serial, Lineage: f.head.Lineage, Digest: r.Digest, Level: r.Confirm, At: f.now}
 	if f.running[name] != r.Digest && !slices.Contains(f.touched[r.Digest], name) {
 		f.touched[r.Digest] = append(f.touched[r.Digest], name)
 	}

@@ -14,7 +14,7 @@ import (
 func (p *planner) pin(o Order, note schema.Note) error {
 	h := &p.head
 	at, err := p.rollbackTarget(o)
-	if h.Pin != nil && !p.repins(o, at, err) {
+	if h.Pin != nil && !p.lostOrder() && !p.repins(o, at, err) {
 		return NoOpError(fmt.Sprintf("is already pinned to %s; use --to for another release", h.Stable.Commit.Short()))
 	} else if err != nil {
 		return err
@@ -28,7 +28,7 @@ func (p *planner) pin(o Order, note schema.Note) error {
 	}
 	r.Assigned, r.Restart = p.serial, 0
 	h.Stable, h.Layers, h.Wanted, h.Rollout, h.Wave = r, nil, "", nil, nil
-	h.Pin, h.PinSerial = &note, p.serial
+	h.Pin, h.PinSerial, p.rebase = &note, p.serial, true
 	p.forgive(r.Digest)
 	p.log(schema.ActRollback, r, note, schema.Pinned)
 	return nil

@@ -70,19 +70,21 @@ type planner struct {
 	head schema.Head
 	// serial is what the head gets if this plan changes it.
 	serial schema.Serial
-	// echoed is the highest serial that a host has seen.
+	// echoed is the highest serial that a host has seen, and seen the furthest lineage.
 	echoed schema.Serial
-	// upload and rewrite make a new head even of an unchanged one.
-	upload, rewrite bool
-	wake            time.Time
+	seen   schema.Lineage
+	// upload and rebase make a new head even of an unchanged one. With rebase,
+	// hosts take it whatever they have seen before, pins aside.
+	upload, rebase bool
+	wake           time.Time
 }
 
 func newPlanner(in Input) *planner {
 	p := &planner{Input: in, head: clone(in.Head)}
 	for _, e := range in.Echoes {
-		p.echoed = max(p.echoed, e.Serial)
+		p.hear(e)
 	}
-	p.serial = max(in.Head.Serial+1, p.echoed+1, clockSerial(in.Now))
+	p.serial = max(max(in.Head.Serial, in.Head.Base, in.Head.PinSerial, p.echoed, p.seen.Base, p.seen.PinSerial)+1, clockSerial(in.Now))
 	p.head.App, p.Head.App = in.App, in.App
 	return p
 }
@@ -93,23 +95,34 @@ func Plan(in Input) Output {
 	p := newPlanner(in)
 	verdict := p.plan()
 	out := Output{Upload: p.upload, Verdict: verdict, Wake: p.wake}
-	if p.upload || p.rewrite || !bytes.Equal(schema.Encode(p.head), schema.Encode(p.Head)) {
-		p.head.Serial = p.serial
-		out.Next = &p.head
+	if p.upload || p.rebase || !bytes.Equal(schema.Encode(p.head), schema.Encode(p.Head)) {
+		out.Next = new(p.next())
 	}
 	return out
+}
+
+// next is the head as it is published.
+func (p *planner) next() schema.Head {
+	h := p.head
+	if h.Serial, h.Pinned = p.serial, h.Pin != nil; p.rebase || h.Stable.Digest != p.Head.Stable.Digest {
+		h.Base = p.serial
+	}
+	return h
 }
 
 func (p *planner) plan() Verdict {
 	h, w := &p.head, p.Wanted
 	// A head that hosts have passed comes from a restored etcd. Publishing its
 	// stack again would send them back, so only git or a pin can replace it.
-	lost := h.Serial == 0 || p.echoed > h.Serial
+	lost := h.Serial == 0 || p.echoed > h.Serial || h.Behind(p.seen)
+	if h.Serial != 0 && p.lostOrder() {
+		return lostOrderVerdict
+	}
 	if !lost && p.restarting() {
 		p.rollRestart()
 	}
 	if h.Pin != nil && !p.releasePin() {
-		p.rewrite = lost
+		p.rebase = lost
 		if w != nil && w.Version == h.Stable.Version {
 			return *w.Wait
 		}

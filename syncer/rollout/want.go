@@ -2,46 +2,9 @@ package rollout
 
 import (
 	"slices"
-	"time"
 
 	"github.com/resound/resound/schema"
 )
-
-// hearOut is how long hosts get to say what they run after etcd was restored.
-const hearOut = 3 * time.Second
-
-// heardOut reports whether the echoes are newer than the restored head.
-func (p *planner) heardOut() bool {
-	first := p.Now
-	for _, e := range p.Echoes {
-		if e.Serial > p.Head.Serial && e.At.Before(first) {
-			first = e.At
-		}
-	}
-	return p.Head.Serial == 0 || p.reached(first.Add(hearOut))
-}
-
-// restartFrom rebuilds a lost head from what hosts run. If those that lack the
-// wanted bundle all run one that etcd still has, the rollout goes on from it by
-// steps. Otherwise there is only the wanted bundle to give, to all at once.
-func (p *planner) restartFrom(w *Wanted) {
-	h := &p.head
-	layer, others := schema.Layer{Release: p.release(w)}, map[schema.Digest]bool{}
-	for _, x := range p.roster() {
-		if x.echo.Running == w.Digest {
-			layer.Cutoff = x.rank
-		} else if x.echo.Running != "" && x.echo.Gone.IsZero() {
-			others[x.echo.Running] = true
-		}
-	}
-	known := slices.IndexFunc(h.History, func(e schema.Entry) bool { return others[e.Digest] })
-	h.Stack, h.Wave = schema.Stack{App: p.App, Stable: layer.Release}, nil
-	if len(others) == 1 && known >= 0 && p.refusal(h.History[known].Digest) == nil {
-		h.Stable, h.Layers = h.History[known].Release, []schema.Layer{layer}
-		h.Stable.Assigned, h.Stable.Restart = p.serial, 0
-	}
-	p.begin(w)
-}
 
 // want turns the head to git's bundle.
 func (p *planner) want(w *Wanted) {

@@ -141,6 +141,7 @@ func TestEachBreachIsFound(t *testing.T) {
 		{1, "about no commit", then(status("c9", "resound", "success"))},
 		{1, "resound/prod/sh of c2 stays pending", edits{"c2 green in sh": nil}},
 		{1, "c1 never got a status", edits{"c1 green": nil}},
+		{1, "c2 has no result in sh", edits{"sh holds 2": {{Due: &Due{Goal: Judged, Commit: "c2", IDC: "sh"}}}}},
 		{1, "c2 is not green", edits{"c2 green": {status("c2", "resound", "error")}}},
 
 		{2, "plaintext is in etcd", edits{"search of etcd": {{Search: &Search{Place: "etcd", Secret: true}}}}},

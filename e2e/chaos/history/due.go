@@ -22,6 +22,10 @@ func (c *Checker) Unmet(d Due) []Violation {
 		if st := m.statuses[contextOf(d.IDC)]; st.State != success {
 			c.broke(IDCsAreIndependent, "%s is not green in %s while another IDC is down: %s %s", m, d.IDC, st.State, st.Description)
 		}
+	case Judged:
+		if st := m.statuses[contextOf(d.IDC)]; st.State == "" || st.State == pending {
+			c.broke(GreenMeansConfirmed, "%s has no result in %s: %s", m, d.IDC, st.Description)
+		}
 	case RolledBack:
 		for _, s := range c.in(place{d.App, d.IDC}) {
 			if !s.runs(m.renders[s.Slot]) {

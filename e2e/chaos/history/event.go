@@ -171,6 +171,8 @@ const (
 	Shipped Goal = "shipped"
 	// ShippedAlone is Commit turning green in IDC while the others are down.
 	ShippedAlone Goal = "shipped alone"
+	// Judged is the status of Commit in IDC coming to any end.
+	Judged Goal = "judged"
 	// RolledBack is App going back to Commit in IDC, without git and the syncer.
 	RolledBack Goal = "rolled back"
 )

@@ -1,0 +1,96 @@
+package rollout_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/resound/resound/schema"
+	"github.com/resound/resound/syncer/rollout"
+)
+
+const lostOrder = "etcd has lost a rollback or an unpin; hosts keep their files; start every proxy, or run 'resound unpin'"
+
+// backup returns a function that takes the IDC back to now, and lets the syncer
+// publish d there before any host is heard.
+func (f *fleet) backup() (restore func(d schema.Digest)) {
+	head, echoes := f.head, maps.Clone(f.echoes)
+	return func(d schema.Digest) {
+		latest := f.echoes
+		f.head, f.echoes, f.now = head, echoes, f.now.Add(time.Minute)
+		f.commit(d)
+		f.echoes = latest
+		f.settle()
+		f.pass(time.Minute)
+		f.settle()
+	}
+}
+
+func lostPin(t *testing.T) *fleet {
+	f := running(t, 3, schema.Policy{Steps: []schema.Amount{hosts(1)}})
+	f.ship("b")
+	restore := f.backup()
+	f.do(schema.ActRollback)
+	f.settle()
+	restore("c")
+	f.runs("aaa")
+	f.says(schema.Error, lostOrder)
+	return f
+}
+
+func TestHostsKeepAPinThatTheIDCHasLostUntilUnpin(t *testing.T) {
+	f := lostPin(t)
+	f.do(schema.ActUnpin)
+	f.round()
+	f.runs("aaa")
+	f.pass(time.Minute)
+	f.round()
+	f.runs("caa")
+	f.settle()
+	f.runs("ccc")
+}
+
+func TestGitEndsAPinThatTheIDCHasLost(t *testing.T) {
+	f := lostPin(t)
+	f.commit("a")
+	f.settle()
+	f.says(schema.Success, "3/3 hosts written")
+	f.ship("d")
+	f.runs("ddd")
+}
+
+func TestAPinThatWasLiftedDoesNotComeBack(t *testing.T) {
+	f := running(t, 3, schema.Policy{})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	f.settle()
+	restore := f.backup()
+	f.do(schema.ActUnpin)
+	f.settle()
+	restore("c")
+	f.runs("bbb")
+	f.says(schema.Error, lostOrder)
+	if err := f.act(rollout.Order{Action: schema.ActUnpin}); err != nil {
+		t.Fatal(err)
+	}
+	f.pass(time.Minute)
+	f.settle()
+	f.runs("ccc")
+}
+
+func TestAReleaseOnAnOutdatedHeadTakesNoHostBack(t *testing.T) {
+	f := running(t, 3, schema.Policy{Steps: []schema.Amount{hosts(1)}})
+	restore := f.backup()
+	f.ship("b", "c")
+	for _, name := range f.hosts {
+		e := f.echoes[name]
+		e.Lineage = f.head.Lineage // as when an agent repeats its echo
+		f.echoes[name] = e
+	}
+	clear(f.touched)
+	restore("d")
+	f.runs("ddd")
+	if back := f.touched["a"]; len(back) > 0 {
+		t.Errorf("%v went back", back)
+	}
+}
