@@ -55,6 +55,7 @@ func BenchmarkRender(b *testing.B) {
 	}
 	work = fmt.Sprintf("Render %d apps, beside %d", 10*apps, apps)
 	compare(work, percentile(tenfold.wall, 50), wall, 11)
+	compare(work+": CPU time", percentile(tenfold.cpu, 50), percentile(ours.cpu, 50), 0)
 	compare(work+": peak memory", percentile(tenfold.peak, 50), peak, 11)
 	b.ReportMetric(float64(wall), "ns/op")
 }
