@@ -23,10 +23,11 @@ func (s *Store) WatchStack(ctx context.Context, t schema.Target, app string, pol
 			return nil
 		}
 		stack, err := schema.Decode[schema.Stack](kvs[len(kvs)-1].Value)
-		if err == nil {
-			visit(&stack)
+		if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
 		}
-		return err
+		visit(&stack)
+		return nil
 	}
 	return fmt.Errorf("watch %s: %w", app, s.follow(ctx, key, key+"\x00", poll, deliver, deliver))
 }
