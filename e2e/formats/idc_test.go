@@ -147,7 +147,7 @@ func TestDevGoesOnFromItsState(t *testing.T) {
 		work, state := s.checkout(), s.unpack("dev")
 		newDev(s, work.Dir, state).Start().AwaitLog(work.Git("rev-parse", "HEAD") + " resound success")
 		// A fresh state would know no release before the tip's.
-		proc.Script(s, "", []string{"STATE=" + state}, `resound rollback pinned --target prod --reason test --dev "$STATE"`).Exits(0)
+		proc.Script(s, "", []string{"STATE=" + state}, `resound rollback pinned --target prod --reason test --timeout 80s --dev "$STATE"`).Exits(0)
 		if got := readFile(s, filepath.Join(state, "hosts/prod/bj/host-1/pinned/conf")); got != "first" {
 			s.Errorf("the rollback gave %q", got)
 		}

@@ -118,7 +118,7 @@ func (w *writer) runFleet() {
 	d.ask("wait " + second).Exits(0)
 	dev.AwaitLog(second + " resound success")
 	dev.Stop(syscall.SIGTERM)
-	d.ask("rollback pinned --target prod --reason 'pool exhausted'").Exits(0)
+	d.ask("rollback pinned --target prod --reason 'pool exhausted' --timeout 80s").Exits(0)
 	d.await("wait "+w.change("refused"), 1, "rolled back")
 	w.awaitEcho("refused", "web-1", "")
 	w.awaitEcho("refused", "web-2", "")

@@ -17,7 +17,7 @@ type Flags map[string]bool
 
 var (
 	subcommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z][a-z]`)
-	flag       = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[a-z0-9-]+)(?:\[=\S+\])?( \S+)?  `)
+	flag       = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[a-z0-9-]+)(?:\[=\S+\])?((?: \S+)*)  `)
 )
 
 // Load asks every command of the three programs.
