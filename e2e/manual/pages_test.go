@@ -1,0 +1,114 @@
+package manual_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/resound/resound/e2e/internal/page"
+	"github.com/resound/resound/e2e/internal/proc"
+	"github.com/resound/resound/internal/testkit"
+)
+
+// pages begin with the README.
+func pages(t testing.TB) []page.Page {
+	names, err := filepath.Glob(filepath.Join(proc.Root(), "docs/*.md"))
+	testkit.Must(t, err)
+	all := []page.Page{page.Read(t, "README.md")}
+	for _, name := range names {
+		all = append(all, page.Read(t, "docs/"+filepath.Base(name)))
+	}
+	return all
+}
+
+// checkPages requires that find has nothing to say of any page, and that it finds
+// each of the mistakes, which are Markdown.
+func checkPages(t *testing.T, find func(page.Page) []string, mistakes ...string) {
+	t.Helper()
+	for _, p := range pages(t) {
+		for _, problem := range find(p) {
+			t.Errorf("%s: %s", p.Name, problem)
+		}
+	}
+	for _, text := range mistakes {
+		if len(find(page.Parse("docs/agent.md", []byte(text)))) == 0 {
+			t.Errorf("the check passes %q", text)
+		}
+	}
+}
+
+// code is every span, and every line of a block that is for a shell, with its continuations.
+func code(p page.Page) []string {
+	all := slices.Clone(p.Spans)
+	for _, b := range p.Blocks {
+		if slices.Contains([]string{"sh", "console", ""}, b.Language) {
+			all = append(all, strings.Split(strings.ReplaceAll(b.Text, "\\\n", " "), "\n")...)
+		}
+	}
+	return all
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	checkPages(t, func(p page.Page) (problems []string) {
+		for _, link := range p.Links {
+			if strings.Contains(link, "://") {
+				continue
+			}
+			file, anchor, _ := strings.Cut(link, "#")
+			target := p.Name
+			if file != "" {
+				target = path.Join(path.Dir(p.Name), file)
+			}
+			if _, err := os.Stat(filepath.Join(proc.Root(), target)); err != nil || anchor != "" && !slices.Contains(page.Read(t, target).Anchors, anchor) {
+				problems = append(problems, link+" leads nowhere")
+			}
+		}
+		return problems
+	}, "[a](agents.md)", "[a](hooks.md#boot)", "| a |\n|---|\n| [a](#nowhere) |", "![a](gone.png)")
+}
+
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	all := pages(t)
+	for _, p := range all[1:] {
+		if !slices.Contains(all[0].Links, p.Name) {
+			t.Errorf("README.md has no link to %s", p.Name)
+		}
+	}
+}
+
+func TestMakeTargetsExist(t *testing.T) {
+	makefile, call := readFile(t, filepath.Join(proc.Root(), "Makefile")), regexp.MustCompile(`(?:^|&& )make ((?:[a-z][a-z-]* ?)+)`)
+	checkPages(t, func(p page.Page) (problems []string) {
+		for _, line := range code(p) {
+			for _, m := range call.FindAllStringSubmatch(line, -1) {
+				for _, target := range strings.Fields(m[1]) {
+					if !strings.Contains(makefile, "\n"+target+":") {
+						problems = append(problems, "the Makefile has no "+target)
+					}
+				}
+			}
+		}
+		return problems
+	}, "`make tests`", "```sh\nmake build deploy\n```")
+}
+
+func TestTestsThatAreCitedExist(t *testing.T) {
+	grep := exec.CommandContext(t.Context(), "grep", "-rh", "--include=*_test.go", "-e", "^func Test", "-e", "^func Benchmark", proc.Root())
+	declared, err := grep.Output()
+	testkit.Must(t, err)
+	cited := regexp.MustCompile(`^(Test|Benchmark)[A-Z]\w+$`)
+	checkPages(t, func(p page.Page) (problems []string) {
+		for _, span := range p.Spans {
+			if cited.MatchString(span) && !strings.Contains(string(declared), fmt.Sprintf("func %s(", span)) {
+				problems = append(problems, "there is no "+span)
+			}
+		}
+		return problems
+	}, "`TestLinksLead`")
+}
