@@ -19,5 +19,6 @@ func main() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
+	runtime.MemProfileRate = 0
 	os.Exit(cli.Main(agentcmd.Root()))
 }

@@ -93,8 +93,9 @@ func (in *installation) putHead(head schema.Head) {
 	testkit.Must(in.b, err)
 }
 
-// Both sides take as many changes, and then rest for eight of the agent's polls.
-// Memory is the highest reading of that time.
+// Memory is read after the first release, when the bare watcher has yet to fill
+// Go's smallest heap. It is read again once both have taken as many changes as in
+// months: the highest reading while they rest for four of the agent's polls.
 func BenchmarkIdleAgent(b *testing.B) {
 	const apps = 20
 	in := newInstallation(b)
@@ -103,7 +104,10 @@ func BenchmarkIdleAgent(b *testing.B) {
 	ours, root := in.startAgent(prodBJ, "host", appNames(apps)...)
 	in.awaitRoster(prodBJ, apps)
 	in.startSyncer(in.repository(apps, prodBJ))
-	for range sized(20, 1) {
+	compare(fmt.Sprintf("Agent holding %d apps, resident memory just after its start", apps),
+		usageOf(b, ours.Pid()).resident, usageOf(b, bare.processes[0].Pid()).resident, 1.6)
+	changes := sized(500, 1)
+	for range changes {
 		in.ship(1)
 		content, err := os.ReadFile(filepath.Join(root, appName(0), "application.yaml"))
 		testkit.Must(b, err)
@@ -111,14 +115,14 @@ func BenchmarkIdleAgent(b *testing.B) {
 		bare.await()
 	}
 
-	seconds := sized(8*int(agent.DefaultPoll.Seconds()), 1)
+	seconds := sized(4*int(agent.DefaultPoll.Seconds()), 1)
 	began, before := time.Now(), usageOf(b, ours.Pid())
 	var most, bareMost usage
 	for range seconds {
 		time.Sleep(time.Second)
 		most, bareMost = most.atLeast(usageOf(b, ours.Pid())), bareMost.atLeast(usageOf(b, bare.processes[0].Pid()))
 	}
-	compare(fmt.Sprintf("Agent holding %d apps, resident memory", apps), most.resident, bareMost.resident, 1.6)
+	compare(fmt.Sprintf("The same after %d changes", changes), most.resident, bareMost.resident, 1.6)
 	compare("Of that, not the program's own file", most.private, bareMost.private, 0)
 	record(row{work: "Its CPU when idle", ours: coreShare(most.cpu-before.cpu, time.Since(began))})
 }
