@@ -28,27 +28,33 @@ const (
 
 // Reconnect makes a client find a server within a second of its return. The
 // gRPC default backs off for up to two minutes.
-func Reconnect() grpc.DialOption {
+func Reconnect() grpc.DialOption { return reconnect(5 * time.Second) }
+
+// InACrowd is for Dial, where thousands may connect at once. If they gave up on
+// slow handshakes and began again, a busy server would finish none.
+func InACrowd() grpc.DialOption { return reconnect(30 * time.Second) }
+
+func reconnect(timeout time.Duration) grpc.DialOption {
 	return grpc.WithConnectParams(grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 800 * time.Millisecond},
-		MinConnectTimeout: 5 * time.Second,
+		MinConnectTimeout: timeout,
 	})
 }
 
 // Dial returns a connection that opens on first use. Over TLS only a proxy may
 // answer; a nil config is plaintext.
-func Dial(addr string, config *tls.Config) (*grpc.ClientConn, error) {
+func Dial(addr string, config *tls.Config, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
 	transport := insecure.NewCredentials()
 	if config != nil {
 		transport = credentials.NewTLS(trust.ToProxy(config))
 	}
-	return grpc.NewClient(addr,
+	return grpc.NewClient(addr, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: pingEvery, PermitWithoutStream: true}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
 		grpc.WithDisableServiceConfig(),
 		Reconnect(),
-	)
+	}, opts...)...)
 }
 
 // NewServer returns a server that accepts the pings and the message sizes of

@@ -56,7 +56,7 @@ func (s *server) Echo(stream grpc.ClientStreamingServer[api.EchoRequest, api.Ech
 			received[store.EchoKey(target, echo.App, echo.Host)] = echo
 		}
 		if err = s.mirror.ready(stream.Context()); err == nil {
-			err = s.roster.hear(conn, received).wait(stream.Context())
+			err = s.roster.hear(stream.Context(), conn, received).wait(stream.Context())
 		}
 		if err != nil {
 			return fromStore(err)
@@ -64,9 +64,12 @@ func (s *server) Echo(stream grpc.ClientStreamingServer[api.EchoRequest, api.Ech
 	}
 }
 
-func (r *roster) hear(conn *echoStream, echoes map[store.Key]schema.Echo) *batch {
+func (r *roster) hear(ctx context.Context, conn *echoStream, echoes map[store.Key]schema.Echo) *batch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if ctx.Err() != nil {
+		clear(echoes) // the host has given up this stream, and may have said more on the next
+	}
 	now := time.Now().UTC()
 	for key, e := range echoes {
 		e.At, e.Via, e.Gone = now, r.id, time.Time{}

@@ -13,6 +13,7 @@ import (
 	"log"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -40,6 +41,7 @@ type host struct {
 }
 
 func main() {
+	debug.SetGCPercent(400) // real hosts do not share one collector
 	c := &crowd{hosts: map[string][]*host{}}
 	flag.TextVar(&c.target, "target", schema.Target{}, "")
 	flag.StringVar(&c.etcd, "etcd", "", "")

@@ -32,6 +32,9 @@ type Sender struct {
 	wake    chan struct{}
 	closing chan struct{}
 
+	// patience is Run's own.
+	patience time.Duration
+
 	mu     sync.Mutex
 	latest map[string][]byte
 	unsent map[string]bool
@@ -41,7 +44,7 @@ type Sender struct {
 func New(proxies *upstream.Proxies, log *slog.Logger) *Sender {
 	return &Sender{
 		target: proxies.Target, proxies: proxies.Conns, log: log, wake: make(chan struct{}, 1), closing: make(chan struct{}),
-		latest: map[string][]byte{}, unsent: map[string]bool{},
+		latest: map[string][]byte{}, unsent: map[string]bool{}, patience: minPatience,
 	}
 }
 
@@ -78,6 +81,7 @@ func (s *Sender) take(newStream bool) *api.EchoRequest {
 func (s *Sender) Run(ctx context.Context) {
 	warned := make([]bool, len(s.proxies))
 	for {
+		hung := false
 		for i, conn := range s.proxies {
 			began := time.Now()
 			err := s.stream(ctx, api.NewProxyClient(conn))
@@ -87,7 +91,10 @@ func (s *Sender) Run(ctx context.Context) {
 			if !warned[i] || time.Since(began) > steady {
 				s.log.Warn("cannot echo; will keep trying", "proxy", conn.Target(), "error", err)
 			}
-			warned[i] = true
+			warned[i], hung = true, hung || errors.Is(err, errHung)
+		}
+		if hung {
+			s.patience = min(2*s.patience, maxPatience)
 		}
 		select {
 		case <-time.After(roundPause):
@@ -97,8 +104,9 @@ func (s *Sender) Run(ctx context.Context) {
 	}
 }
 
-// How long a proxy may take to show that it is alive.
-const patience = 3 * time.Second
+// How long a proxy may take to show that it is alive. When none did, they may be
+// slow for the crowd of hosts, which must not keep them so by starting over.
+const minPatience, maxPatience = 3 * time.Second, 24 * time.Second
 
 var (
 	errHung   = errors.New("the proxy does not answer")
@@ -112,7 +120,7 @@ func (s *Sender) stream(ctx context.Context, proxy api.ProxyClient) error {
 	defer wg.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(errHung) })
+	watchdog := time.AfterFunc(s.patience, func() { cancel(errHung) })
 	defer watchdog.Stop()
 
 	stream, err := proxy.Echo(ctx)
@@ -123,19 +131,21 @@ func (s *Sender) stream(ctx context.Context, proxy api.ProxyClient) error {
 	// The proxy says nothing until it ends the stream.
 	wg.Go(func() { cancel(cmp.Or(stream.RecvMsg(new(api.EchoResponse)), errStored)) })
 	for first := true; ctx.Err() == nil; first = false {
-		watchdog.Reset(patience)
-		if req := s.take(first); len(req.GetEchoes()) > 0 {
+		watchdog.Reset(s.patience)
+		if req, began := s.take(first), time.Now(); len(req.GetEchoes()) > 0 {
 			if stream.Send(req) != nil {
 				<-ctx.Done() // RecvMsg learns the reason
 			} else if err := ping(ctx, proxy); err != nil {
 				cancel(err)
+			} else if time.Since(began) < minPatience {
+				s.patience = minPatience
 			}
 		}
 		watchdog.Stop()
 		select {
 		case <-s.wake:
 		case <-s.closing:
-			watchdog.Reset(patience)
+			watchdog.Reset(minPatience)
 			_, _ = stream.Send(s.take(false)), stream.CloseSend() // RecvMsg learns how they went
 			<-ctx.Done()
 		case <-ctx.Done():
