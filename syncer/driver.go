@@ -17,6 +17,8 @@ const (
 	retryEvery     = 2 * time.Second
 	// publishGrace is how long publishing may fail before that is an error.
 	publishGrace = 30 * time.Second
+	// A round of planning that takes longer than cheapPlan is followed by a rest.
+	cheapPlan, maxRest = 2 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A driver plans and publishes every app of one target, for one session. It
@@ -28,7 +30,9 @@ type driver struct {
 	opened  time.Time
 	apps    map[string]*track
 	dirty   map[string]bool
-	gated   map[string]*track
+	// queued are the apps that have a head to write, once there is room.
+	queued map[string]bool
+	gated  map[string]*track
 	// standings have yet to be given to the ledger.
 	standings map[string]ledger.Standing
 	written   chan write
@@ -60,7 +64,7 @@ type write struct {
 func newDriver(s *site, session *proxy.Session) *driver {
 	d := &driver{
 		site: s, session: session, opened: time.Now(),
-		apps: map[string]*track{}, dirty: map[string]bool{}, gated: map[string]*track{}, standings: map[string]ledger.Standing{},
+		apps: map[string]*track{}, dirty: map[string]bool{}, queued: map[string]bool{}, gated: map[string]*track{}, standings: map[string]ledger.Standing{},
 		written: make(chan write, parallelWrites),
 	}
 	for app := range session.State.Heads {
@@ -73,12 +77,16 @@ func newDriver(s *site, session *proxy.Session) *driver {
 func (d *driver) run(better <-chan *proxy.Session) (*proxy.Session, error) {
 	d.fetch.raise()
 	for first := true; ; first = false {
+		began := time.Now()
 		d.readWants()
-		for app := range d.dirty {
-			d.plan(app)
-		}
+		d.planDue()
 		if len(d.standings) > 0 || first {
 			d.observe()
+		}
+		// A plan costs as much for one echo as for thousands, so in a storm of them
+		// planning would take a whole core. This leaves it a third.
+		if took := time.Since(began); took > cheapPlan && len(d.queued) == 0 {
+			time.Sleep(min(2*took, maxRest))
 		}
 
 		select {
@@ -185,11 +193,24 @@ func (d *driver) apply(changes []*api.Change) {
 	}
 }
 
+func (d *driver) planDue() {
+	for app := range d.dirty {
+		d.plan(app)
+	}
+	for app := range d.queued {
+		if d.writes == parallelWrites {
+			return
+		}
+		d.plan(app)
+	}
+}
+
 func (d *driver) plan(app string) {
+	delete(d.dirty, app)
+	delete(d.queued, app)
 	t := d.track(app)
 	if t.sent != nil {
-		delete(d.dirty, app) // the end of the write marks it again
-		return
+		return // the end of the write marks it again
 	}
 	head, now := d.session.State.Heads[app], time.Now()
 	wanted, recheck := d.wanted(app, head, t)
@@ -208,7 +229,7 @@ func (d *driver) plan(app string) {
 	case now.Before(t.hold):
 		t.wake = t.hold
 	case d.writes == parallelWrites:
-		return // still dirty
+		d.queued[app] = true
 	default:
 		var bundle []byte
 		if out.Upload {
@@ -218,7 +239,6 @@ func (d *driver) plan(app string) {
 		d.writes++
 		d.tasks.Go(func() { d.written <- write{out.Next, d.session.Publish(head.Serial, *out.Next, bundle)} })
 	}
-	delete(d.dirty, app)
 }
 
 func (d *driver) wrote(w write) {

@@ -5,14 +5,18 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/resound/resound/schema"
 )
 
-// judgeEvery bounds the work that a storm of echoes makes.
-const judgeEvery = 20 * time.Millisecond
+// judgeEvery bounds the work that a storm of echoes makes. A small commit is over
+// within the burst, and so never waits.
+const judgeEvery, judgeBurst = 20 * time.Millisecond, 10
 
 // report turns the ledger's news into statuses. Nothing waits for it.
 func (s *Syncer) report(ctx context.Context) {
+	pace := rate.NewLimiter(rate.Every(judgeEvery), judgeBurst)
 	for {
 		updates, wake := s.ledger.Judge(time.Now())
 		for _, u := range updates {
@@ -27,7 +31,7 @@ func (s *Syncer) report(ctx context.Context) {
 		if len(updates)+len(done) > 0 {
 			s.eachSite(func(site *site) { site.store.raise() })
 		}
-		if len(updates) > 0 && !sleep(ctx, judgeEvery) {
+		if len(updates) > 0 && pace.Wait(ctx) != nil {
 			return
 		}
 		select {

@@ -158,27 +158,3 @@ func (s *site) seekBetter(ctx, serving context.Context, current string, found ch
 		return
 	}
 }
-
-// storeVerdicts keeps the target's copies of the verdicts current.
-func (s *site) storeVerdicts(ctx context.Context, session *proxy.Session, stored verdicts) {
-	for {
-		var retry <-chan time.Time
-		if newer := s.ledger.Newer(stored); len(newer) > 0 {
-			err := session.PutVerdict(newer[0])
-			if err == nil {
-				stored[newer[0].Commit] = newer[0]
-				continue
-			}
-			if session.Err() == nil {
-				s.log.Warn("cannot store a verdict", "target", s.route.Target, "error", err)
-			}
-			retry = time.After(retryEvery)
-		}
-		select {
-		case <-s.store:
-		case <-retry:
-		case <-ctx.Done():
-			return
-		}
-	}
-}

@@ -117,7 +117,7 @@ func (p *planner) drain(hosts []host) {
 func (p *planner) answered(w *schema.Wave) bool {
 	for _, name := range w.Hosts {
 		e := p.Echoes[name]
-		c := countOf(p.head.For(name, e.Running), []host{{name: name, echo: e}})
+		c := countOf(p.head.For(name, e.Running), []host{{name: name, echo: &e}})
 		if e.Level != schema.Left && e.Gone.IsZero() && len(c.silent) > 0 {
 			return false
 		}

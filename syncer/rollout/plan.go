@@ -68,6 +68,8 @@ const republishEvery = 2 * time.Second
 type planner struct {
 	Input
 	head schema.Head
+	// echoers are the hosts that have an echo, by rank, once roster has been called.
+	echoers []host
 	// serial is what the head gets if this plan changes it.
 	serial schema.Serial
 	// echoed is the highest serial that a host has seen, and seen the furthest lineage.

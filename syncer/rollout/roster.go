@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -14,7 +13,7 @@ import (
 type host struct {
 	name string
 	rank schema.Rank
-	echo schema.Echo
+	echo *schema.Echo
 	// vanished means that it went away mid-rollout, and absent that it did so
 	// before. The release may be what took the first down.
 	vanished, absent bool
@@ -22,28 +21,46 @@ type host struct {
 
 // roster returns the hosts that a release must reach, by rank.
 func (p *planner) roster() []host {
-	all := slices.Collect(maps.Keys(p.Echoes))
-	if r := p.head.Rollout; r != nil {
+	if p.echoers == nil {
+		p.echoers = rank(p.App, p.Echoes)
+	}
+	all, r := p.echoers, p.head.Rollout
+	if r != nil {
+		lost := map[string]schema.Echo{}
 		for _, name := range r.Hosts {
 			if _, ok := p.Echoes[name]; !ok {
-				all = append(all, name)
+				lost[name] = schema.Echo{}
 			}
+		}
+		if len(lost) > 0 {
+			all = append(rank(p.App, lost), all...)
+			slices.SortFunc(all, byRank)
 		}
 	}
 	hosts := make([]host, 0, len(all))
-	for _, name := range all {
-		h := host{name: name, rank: schema.RankOf(p.App, name), echo: p.Echoes[name]}
+	for _, h := range all {
 		if gone := h.echo.Gone; !gone.IsZero() {
-			h.vanished = p.head.Rollout != nil && !gone.Before(p.head.Rollout.Started)
+			h.vanished = r != nil && !gone.Before(r.Started)
 			h.absent = !h.vanished
 		}
 		if !p.forgotten(h) {
 			hosts = append(hosts, h)
 		}
 	}
-	slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.rank, b.rank) })
 	return hosts
 }
+
+func rank(app string, echoes map[string]schema.Echo) []host {
+	hosts, said := make([]host, 0, len(echoes)), make([]schema.Echo, 0, len(echoes))
+	for name, e := range echoes {
+		said = append(said, e)
+		hosts = append(hosts, host{name: name, rank: schema.RankOf(app, name), echo: &said[len(said)-1]})
+	}
+	slices.SortFunc(hosts, byRank)
+	return hosts
+}
+
+func byRank(a, b host) int { return cmp.Compare(a.rank, b.rank) }
 
 // Roster returns the sorted names of the hosts that a release must reach.
 func Roster(head schema.Head, echoes map[string]schema.Echo, now time.Time) []string {
