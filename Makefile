@@ -47,6 +47,7 @@ chaos:
 
 lint:
 	$(STATIC) golangci-lint run --allow-serial-runners
+	$(STATIC) go test -count=1 ./e2e/install/foreign
 	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	go mod tidy -diff
 	go -C tools mod tidy -diff

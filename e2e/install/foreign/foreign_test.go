@@ -1,30 +1,40 @@
-//go:build linux
+//go:build !race
 
-package install_test
+// Package foreign_test guards the builds for macOS and Windows. `make lint` runs
+// it, since the race detector would make it several times slower.
+package foreign_test
 
 import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/resound/resound/e2e/internal/proc"
 	"github.com/resound/resound/internal/testkit"
 )
 
 // Compiling for another system takes minutes, so this only checks the types of our own code.
 func TestTheCLITypeChecksOnOtherSystems(t *testing.T) {
-	t.Parallel()
+	root, err := filepath.Abs("../../..")
+	testkit.Must(t, err)
 	for _, system := range []string{"darwin", "windows"} {
 		roots, err := packages.Load(&packages.Config{
 			Mode:       packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedTypes | packages.NeedModule,
-			Dir:        proc.Root(),
-			Env:        builder(t, "", "GOOS="+system, "GOARCH=amd64", "CGO_ENABLED=0").env,
+			Dir:        root,
+			Env:        append(os.Environ(), "GOOS="+system, "GOARCH=amd64", "CGO_ENABLED=0"),
 			BuildFlags: []string{"-buildvcs=false"},
-			ParseFile:  parseOthersWithoutBodies,
+			ParseFile: func(files *token.FileSet, name string, src []byte) (*ast.File, error) {
+				file, err := parser.ParseFile(files, name, src, parser.SkipObjectResolution)
+				if err == nil && !strings.HasPrefix(name, root) {
+					dropBodies(file)
+				}
+				return file, err
+			},
 		}, "./cmd/resound")
 		testkit.Must(t, err)
 		ours := 0
@@ -42,14 +52,10 @@ func TestTheCLITypeChecksOnOtherSystems(t *testing.T) {
 	}
 }
 
-func parseOthersWithoutBodies(files *token.FileSet, name string, src []byte) (*ast.File, error) {
-	file, err := parser.ParseFile(files, name, src, parser.SkipObjectResolution)
-	if err == nil && !strings.HasPrefix(name, proc.Root()) {
-		for _, decl := range file.Decls {
-			if f, ok := decl.(*ast.FuncDecl); ok {
-				f.Body = nil
-			}
+func dropBodies(file *ast.File) {
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok {
+			f.Body = nil
 		}
 	}
-	return file, err
 }
