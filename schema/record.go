@@ -43,10 +43,10 @@ var currentOpening = fmt.Appendf(nil, `{"format":%d,`, Format)
 // one passes, and one that this release wrote is not parsed.
 func CheckFormat(b []byte) error {
 	var e struct{ Format int }
-	if bytes.HasPrefix(b, currentOpening) || json.Unmarshal(b, &e) != nil || e.Format <= Format {
-		return nil
+	if !bytes.HasPrefix(b, currentOpening) && json.Unmarshal(b, &e) == nil && e.Format > Format {
+		return newer(e.Format)
 	}
-	return newer(e.Format)
+	return nil
 }
 
 func newer(format int) error { return fmt.Errorf("format %d: %w", format, ErrNewerFormat) }

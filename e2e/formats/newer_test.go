@@ -1,7 +1,9 @@
 package formats_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -9,6 +11,9 @@ import (
 	"syscall"
 	"testing"
 
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+	"filippo.io/age/armor"
 	"go.etcd.io/bbolt"
 
 	"github.com/resound/resound/e2e/internal/proc"
@@ -43,6 +48,28 @@ func TestANewerRepositoryOrSealedFileIsRefusedAndLeftAlone(t *testing.T) {
 			testkit.Must(t, before.differs(treeOf(t, dir)))
 		}
 	}
+}
+
+func TestANewerPlaintextIsRefusedAndLeftAlone(t *testing.T) {
+	dir := current(t).config()
+	identity, public := key(t)
+	recipient, err := agessh.ParseRecipient(public)
+	testkit.Must(t, err)
+	var ciphertext strings.Builder
+	armored := armor.NewWriter(&ciphertext)
+	plain, err := age.Encrypt(armored, recipient)
+	testkit.Must(t, err)
+	_, err = io.WriteString(plain, "resound:v99 of another shape\n")
+	testkit.Must(t, errors.Join(err, plain.Close(), armored.Close()))
+	file := filepath.Join(dir, "secrets/prod/mysql.orders.hcl")
+	attributes, _, _ := strings.Cut(readFile(t, file), armor.Header)
+	writeFile(t, file, attributes+ciphertext.String()+"EOT\n")
+
+	before := treeOf(t, dir)
+	for _, command := range []string{"secret get mysql.orders --env prod", "secret reseal --force"} {
+		proc.Script(t, dir, []string{"KEY=" + identity}, "resound "+command+" --identity $KEY").Exits(1, "mysql.orders", upgrade)
+	}
+	testkit.Must(t, before.differs(treeOf(t, dir)))
 }
 
 func requireRefusal(t *testing.T, p *proc.Process, texts ...string) {

@@ -58,8 +58,8 @@ func (d idc) newHost(program, name string, flags ...string) *proc.Process {
 	}, flags...)...)
 }
 
-func (d idc) newAgent(name, state, root string, flags ...string) *proc.Process {
-	return d.newHost("resound-agent", name, append([]string{"--app", hostApps, "--state", state, "--root", root, "--var", "shard=7", "--allow-exec"}, flags...)...)
+func (d idc) newAgent(name, state, root string) *proc.Process {
+	return d.newHost("resound-agent", name, "--app", hostApps, "--state", state, "--root", root, "--var", "shard=7", "--allow-exec")
 }
 
 // ask runs an operator's command.

@@ -178,10 +178,15 @@ func (w *writer) saveFolders() {
 	testkit.Must(w, os.RemoveAll(filepath.Join(w.work.Dir, ".git")))
 	testkit.Must(w, os.CopyFS(w.path("config"), os.DirFS(w.work.Dir)))
 	testkit.Must(w, os.Rename(w.at("proxy/etcd"), w.at("embedded-etcd")))
+	level := gzip.NoCompression // each etcd has a log of 64 MB, which is slow to squeeze
+	if *keepSamples {
+		level = gzip.DefaultCompression
+	}
 	for _, name := range []string{"proxy", "embedded-etcd", "syncer", "dev", "node", "web-1-state", "web-1-root", "web-2-state", "web-2-root"} {
 		file, err := os.Create(w.path(name + ".tar.gz"))
 		testkit.Must(w, err)
-		zipped := gzip.NewWriter(file)
+		zipped, err := gzip.NewWriterLevel(file, level)
+		testkit.Must(w, err)
 		archive := tar.NewWriter(zipped)
 		testkit.Must(w, errors.Join(archive.AddFS(os.DirFS(w.at(name))), archive.Close(), zipped.Close(), file.Close()))
 	}
