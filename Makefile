@@ -9,7 +9,7 @@ STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath -tags=grpcnotrace"
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DEBS = $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
 
-.PHONY: build install dist demo test test-real chaos lint generate
+.PHONY: build install dist demo test test-real bench chaos lint generate
 
 build:
 	$(STATIC) go build -o bin/ ./cmd/...
@@ -35,6 +35,11 @@ test:
 test-real:
 	RESOUND_CORPUS='$(abspath $(CORPUS))' go test $(RACE) -timeout 30m -count=1 -tags real \
 		-run '^Test(Real$(if $(CORPUS),|Corpus))' $(sort $(dir $(REAL_FILES)))
+
+# See docs/performance.md. BENCH picks benchmarks by name; SHORT=1 only shows that they work.
+BENCH ?= .
+bench:
+	go test -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x $(if $(SHORT),-short) ./e2e/bench
 
 # See docs/faults.md. RUNS installations share the faults, side by side.
 SEED ?= 1
