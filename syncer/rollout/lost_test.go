@@ -59,6 +59,20 @@ func TestGitEndsAPinThatTheIDCHasLost(t *testing.T) {
 	f.runs("ddd")
 }
 
+func TestAPinOutlivesTheLossOfTheWholeHead(t *testing.T) {
+	f := running(t, 3, schema.Policy{})
+	f.ship("b")
+	f.do(schema.ActRollback)
+	f.settle()
+	f.head = schema.Head{}
+	f.settle()
+	f.runs("aaa")
+	f.says(schema.Error, lostOrder)
+	f.do(schema.ActUnpin)
+	f.settle()
+	f.runs("bbb")
+}
+
 func TestAPinThatWasLiftedDoesNotComeBack(t *testing.T) {
 	f := running(t, 3, schema.Policy{})
 	f.ship("b")
