@@ -45,7 +45,8 @@ func (r *run) faults() []move {
 		{4, on("kill an agent", agents, (*node).kill)}, {4, on("freeze an agent", agents, (*node).freeze)},
 		{4, on("kill the syncer", syncer, (*node).kill)}, {2, on("freeze the syncer", syncer, (*node).freeze)},
 		{2, on("wipe an agent's cache", agents, r.wipe)}, {2, on("wipe the syncer's disk", syncer, r.wipe)},
-		{4, r.killMidInstall}, {3, r.killMidReload}, {12, r.cutLine}, {1, r.outageOfGit}, {1, r.outageOfForge},
+		{4, func() { r.killMidInstall(4 * r.pace) }}, {3, func() { r.killMidReload(4 * r.pace) }},
+		{12, r.cutLine}, {1, r.outageOfGit}, {1, r.outageOfForge},
 		{4, r.compact}, {2, r.fillEtcd},
 	}
 	// Were etcd and the proxies' disks lost together, nothing would know the hosts that are down.
@@ -134,9 +135,9 @@ func (r *run) fillEtcd() {
 	})
 }
 
-func (r *run) killMidInstall() {
-	steps := 1 + r.random.IntN(8)
-	r.ambush("kill an agent mid-install", []string{billing, edge}, func(h *host, app string, fire func()) (disarm func()) {
+func (r *run) killMidInstall(patience time.Duration) {
+	steps := 1 + r.random.IntN(6)
+	r.ambush("kill an agent mid-install", []string{billing, edge}, patience, func(h *host, app string, fire func()) (disarm func()) {
 		f := r.rec.watcher.folders[h.slot(app)]
 		f.onChange = func() {
 			if steps--; steps == 0 {
@@ -147,8 +148,8 @@ func (r *run) killMidInstall() {
 	})
 }
 
-func (r *run) killMidReload() {
-	r.ambush("kill an agent mid-reload", []string{orders, edge}, func(h *host, _ string, fire func()) (disarm func()) {
+func (r *run) killMidReload(patience time.Duration) {
+	r.ambush("kill an agent mid-reload", []string{orders, edge}, patience, func(h *host, _ string, fire func()) (disarm func()) {
 		h.onReload = fire
 		return func() { h.onReload = nil }
 	})
@@ -156,14 +157,14 @@ func (r *run) killMidReload() {
 
 // ambush commits a change, and kills an agent at the moment that arm chooses. If
 // other faults keep the change from arriving, it is a plain kill.
-func (r *run) ambush(kind string, among []string, arm func(h *host, app string, fire func()) (disarm func())) {
+func (r *run) ambush(kind string, among []string, patience time.Duration, arm func(h *host, app string, fire func()) (disarm func())) {
 	app := pick(r.random, among)
 	healthy := only(r.hosts, func(h *host) bool { return h.healthy() && slices.Contains(r.slots, h.slot(app)) })
 	if len(healthy) == 0 {
 		return
 	}
 	h := pick(r.random, healthy)
-	waiting, fired := context.WithTimeout(r.t.Context(), 4*r.pace)
+	waiting, fired := context.WithCancel(r.t.Context())
 	defer fired()
 	var disarm func()
 	pid, became := h.Pid(), "kill an agent"
@@ -177,6 +178,7 @@ func (r *run) ambush(kind string, among []string, arm func(h *host, app string, 
 		})
 	})
 	r.commit(r.repo.renewed(app))
+	defer time.AfterFunc(patience, fired).Stop()
 	<-waiting.Done()
 	r.rec.locked(disarm)
 	r.inject(became, h.name, h.kill())

@@ -130,12 +130,17 @@ func (r *run) healDue(move int) {
 	delete(r.heals, move)
 }
 
-// calm heals everything, and first sees where things settle with no help. Then it
-// lifts the pins and ships a change to every app.
-func (r *run) calm() {
+func (r *run) healAll() {
 	for ; len(r.heals) > 0; r.move++ {
 		r.healDue(r.move)
 	}
+}
+
+// calm heals everything, and first sees where things settle with no help. Then it
+// lifts the pins, lays the ambushes that a storm mostly spoils, and ships a change
+// to every app.
+func (r *run) calm() {
+	r.healAll()
 	r.chores.wait()
 	for _, d := range r.idcs {
 		testkit.Eventually(r.t, func() error { return d.etcd.call(d.etcd.makeRoom) })
@@ -149,6 +154,10 @@ func (r *run) calm() {
 	for _, o := range r.rollbacks {
 		o.Unpin = true
 		r.insist(o)
+	}
+	for _, ambush := range []func(time.Duration){r.killMidInstall, r.killMidReload, r.killMidInstall} {
+		ambush(20 * r.pace)
+		r.healAll()
 	}
 	r.shipped = r.ship(r.repo.renewed(apps...))
 	r.searchEverywhere()

@@ -97,7 +97,7 @@ func newWorld(t testing.TB, dir, agent string) *world {
 	testkit.Must(t, err)
 	recipient := strings.TrimSpace(strings.TrimPrefix(stderr, "Public key:"))
 
-	roots := t.TempDir() // made first, so that it outlasts the watcher
+	roots := t.TempDir()
 	w.rec = newRecorder(t, filepath.Join(dir, historyFile), fleet())
 	for _, name := range idcNames {
 		d := &idc{name: name}
