@@ -157,7 +157,7 @@ func TestOnlyAnOperatorPins(t *testing.T) {
 	forged.Serial, forged.Pin = head.Serial+1, &schema.Note{Who: "ops"}
 	refused(t, syncer.Publish(head.Serial, forged, nil), "only an operator")
 
-	o := order(schema.ActRollback)
+	o := rollback()
 	o.Who, o.Why = "not me", "slow"
 	pinned, err := n.session(ca.TLS(trust.Identity{Role: trust.Operator, Name: "ops@example.com"})).Act("orders", o)
 	if err != nil || pinned.Pin.Who != "ops@example.com" {

@@ -20,7 +20,7 @@ import (
 func (n *node) pinned() schema.Head {
 	n.ship(bundle("1"))
 	n.ship(bundle("2"))
-	head, err := n.act(order(schema.ActRollback))
+	head, err := n.act(rollback())
 	testkit.Must(n.t, err)
 	return head
 }
@@ -155,7 +155,7 @@ func TestGoingBackToAReplacedSecretNeedsConsent(t *testing.T) {
 	n := newNode(t, etcdtest.New(t), 0)
 	n.ship(bundle("1", schema.Secret{Name: "db", Version: "old"}))
 	n.ship(bundle("1", schema.Secret{Name: "db", Version: "new"}))
-	o := order(schema.ActRollback)
+	o := rollback()
 	_, err := n.act(o)
 	refused(t, err, "older value of the secret db; give --old-secrets")
 

@@ -105,8 +105,8 @@ func (n *node) act(o proxy.Order) (schema.Head, error) {
 	return open(n.t, n.addr).Act("orders", o)
 }
 
-func order(action schema.Action) proxy.Order {
-	return proxy.Order{Order: rollout.Order{Action: action}}
+func rollback() proxy.Order {
+	return proxy.Order{Order: rollout.Order{Action: schema.ActRollback}}
 }
 
 func (n *node) stored(key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {

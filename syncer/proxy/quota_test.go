@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/resound/resound/internal/testkit"
-	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/store"
 	"github.com/resound/resound/syncer/proxy"
 )
@@ -48,7 +47,7 @@ func TestAFullEtcdRefusesClearlyAndLosesNothing(t *testing.T) {
 
 	n.stop()
 	n.start()
-	_, err := n.act(order(schema.ActRollback))
+	_, err := n.act(rollback())
 	refused(t, err, "database space exceeded")
 	if got := open(t, n.addr).State.Heads["orders"]; got.Serial != head.Serial {
 		t.Fatalf("the head is now %+v", got)

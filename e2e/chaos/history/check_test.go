@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/resound/resound/e2e/chaos/history" //nolint:revive,staticcheck // the histories read as a script
+	. "github.com/resound/resound/e2e/chaos/history" //nolint:revive // the histories read as a script
 	"github.com/resound/resound/internal/testkit"
 )
 
