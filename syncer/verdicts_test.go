@@ -24,7 +24,8 @@ func TestEachEchoDoesNotCostEtcdACopyOfTheVerdict(t *testing.T) {
 	st := w.bj.etcd.Store()
 	echo := func(i int, r schema.Release) {
 		e := schema.Echo{App: "orders", Host: fmt.Sprint("slow-", i), Level: schema.Written, Digest: r.Digest, Serial: r.Assigned}
-		testkit.Must(t, st.Put(t.Context(), map[store.Key][]byte{store.EchoKey(w.bj.target, e.App, e.Host): schema.Encode(e)}))
+		_, err := st.Put(t.Context(), map[store.Key][]byte{store.EchoKey(w.bj.target, e.App, e.Host): schema.Encode(e)})
+		testkit.Must(t, err)
 	}
 	for i := range hosts {
 		echo(i, schema.Release{})

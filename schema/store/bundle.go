@@ -27,7 +27,7 @@ func (s *Store) PutBundle(ctx context.Context, t schema.Target, app string, enco
 			end := clientv3.GetPrefixRangeEnd(BundleKey(t, app, d).String())
 			ops = append(ops, clientv3.OpDelete(chunkKey(t, app, d, n)+"\x00", clientv3.WithRange(end))) // strays
 		}
-		if err := s.commit(ctx, ops...); err != nil {
+		if _, err := s.commit(ctx, ops...); err != nil {
 			return fmt.Errorf("store bundle %.12s of %s: %w", d, app, err)
 		}
 	}

@@ -73,14 +73,14 @@ func unchanged(key string, revision int64) clientv3.Cmp {
 }
 
 // Put stores encoded echoes and verdicts, in as few transactions as etcd allows.
-// A nil record removes its key.
-func (s *Store) Put(ctx context.Context, records map[Key][]byte) error {
+// A nil record removes its key. It returns the last transaction's revision, if any.
+func (s *Store) Put(ctx context.Context, records map[Key][]byte) (revision int64, err error) {
 	var ops []clientv3.Op
 	size := 0
 	for key, record := range records {
 		if len(ops) == maxTxnOps || size+len(record) > chunkBytes {
-			if err := s.commit(ctx, ops...); err != nil {
-				return err
+			if _, err := s.commit(ctx, ops...); err != nil {
+				return 0, err
 			}
 			ops, size = nil, 0
 		}
@@ -92,7 +92,7 @@ func (s *Store) Put(ctx context.Context, records map[Key][]byte) error {
 		}
 	}
 	if len(ops) == 0 {
-		return nil
+		return 0, nil
 	}
 	return s.commit(ctx, ops...)
 }
@@ -107,11 +107,12 @@ func (s *Store) Compact(ctx context.Context, revision int64) error {
 	return nil
 }
 
-func (s *Store) commit(ctx context.Context, ops ...clientv3.Op) error {
+func (s *Store) commit(ctx context.Context, ops ...clientv3.Op) (revision int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if _, err := s.etcd.Txn(ctx).Then(ops...).Commit(); err != nil {
-		return fmt.Errorf("write to etcd: %w", err)
+	resp, err := s.etcd.Txn(ctx).Then(ops...).Commit()
+	if err != nil {
+		return 0, fmt.Errorf("write to etcd: %w", err)
 	}
-	return nil
+	return resp.Header.Revision, nil
 }

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/store"
@@ -22,6 +23,13 @@ type batch struct {
 	records map[store.Key][]byte
 	written chan struct{}
 	err     error
+	// last is the last write that worked, of this batch or an earlier one.
+	last write
+}
+
+type write struct {
+	revision int64
+	began    time.Time
 }
 
 func newBatch() *batch { return &batch{records: map[store.Key][]byte{}, written: make(chan struct{})} }
@@ -54,6 +62,7 @@ func (b *batch) wait(ctx context.Context) error {
 }
 
 func (b *batcher) run(ctx context.Context) {
+	var last write
 	for {
 		select {
 		case <-b.wake:
@@ -64,7 +73,12 @@ func (b *batcher) run(ctx context.Context) {
 		full := b.next
 		b.next = newBatch()
 		b.mu.Unlock()
-		full.err = b.store.Put(ctx, full.records)
+		began := time.Now()
+		revision, err := b.store.Put(ctx, full.records)
+		if revision > 0 {
+			last = write{revision, began}
+		}
+		full.err, full.last = err, last
 		close(full.written)
 	}
 }

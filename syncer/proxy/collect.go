@@ -50,7 +50,8 @@ func (c *collector) collect(ctx context.Context) error {
 			state.addExpired(old, t, c.last)
 		}
 	})
-	err := errors.Join(c.store.Put(ctx, old), c.bundles.collect(ctx, last))
+	_, err := c.store.Put(ctx, old)
+	err = errors.Join(err, c.bundles.collect(ctx, last))
 	// A restored etcd may not have reached that revision yet.
 	if c.compact && 0 < revision && revision <= c.revision {
 		err = errors.Join(err, c.store.Compact(ctx, revision))

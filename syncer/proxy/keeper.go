@@ -117,7 +117,7 @@ func (k *keeper) take(ctx context.Context, entries []store.Entry, revision int64
 	k.mirror.accept(accepted, revision)
 
 	// The roster goes back first: a head without it could be confirmed by too few.
-	if err := k.store.Put(ctx, restore); err != nil {
+	if _, err := k.store.Put(ctx, restore); err != nil {
 		return err
 	}
 	if len(restore) > 0 {

@@ -37,6 +37,8 @@ type mirror struct {
 	// unsaved has yet to reach the disk; a nil record is a removal.
 	unsaved  map[store.Key][]byte
 	revision int64
+	// listed is when the mirror last took in all of etcd, whose revisions may then have gone back.
+	listed time.Time
 	// broken is nil while etcd is known to hold all that the mirror does.
 	broken   error
 	watchers map[*watcher]bool
@@ -115,8 +117,9 @@ func (m *mirror) setBroken(err error) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	news := (m.broken == nil) != (err == nil) || err != nil && err.Error() != m.broken.Error()
-	m.broken = err
-	if err != nil {
+	if m.broken = err; err == nil {
+		m.listed = time.Now()
+	} else {
 		for w := range m.watchers {
 			w.end(err)
 		}

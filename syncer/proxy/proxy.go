@@ -100,7 +100,7 @@ func Serve(ctx context.Context, cfg Config) error {
 	wg.Go(func() { (&keeper{store: s.store, mirror: m, bundles: s.bundles, log: s.log}).run(ctx) })
 	wg.Go(func() { s.bundles.run(ctx) })
 	wg.Go(func() { s.roster.batcher.run(ctx) })
-	wg.Go(func() { s.every(ctx, sweepEvery, "cannot update the roster", s.sweep) })
+	wg.Go(func() { s.every(ctx, sweepEvery, "cannot update the roster", (&sweeper{server: s}).sweep) })
 	wg.Go(func() {
 		s.every(ctx, saveEvery, "cannot save the copy", func(context.Context) error { return m.save() })
 	})

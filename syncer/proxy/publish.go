@@ -74,7 +74,7 @@ func (s *server) PutVerdict(ctx context.Context, req *api.PutVerdictRequest) (*a
 		return nil, err
 	}
 	if err = s.mirror.ready(ctx); err == nil {
-		err = s.store.Put(ctx, map[store.Key][]byte{{Target: target, Kind: store.Verdicts, Name: string(v.Commit)}: schema.Encode(v)})
+		_, err = s.store.Put(ctx, map[store.Key][]byte{{Target: target, Kind: store.Verdicts, Name: string(v.Commit)}: schema.Encode(v)})
 	}
 	if err != nil {
 		return nil, fromStore(err)
