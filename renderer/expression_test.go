@@ -32,6 +32,7 @@ func TestExpressions(t *testing.T) {
 		{`merge({ z = 1.0, a = 1 }, null, { a = 2, b = 3 })`, `{"z":1.0,"a":2,"b":3}`},
 		{`deepmerge({ z = { b = 1.0, l = [1] }, x = 1 }, null, { z = { a = 2, l = append([2]) }, x = unset })`, `{"z":{"b":1.0,"l":[1,2],"a":2}}`},
 		{`[keys({ z = 1, a = 2 }), concat([1.0], [2]), lookup({}, "k", 5), length("上海"), max([1, 3]...)]`, `[["z","a"],[1.0,2],5,2,3]`},
+		{`[contains([null], null), contains([1], null), regexall("^a|b*", "abba"), regexreplace("é a", "\\b|$", "-")]`, `[true,false,["a","bb",""],"é -a-"]`},
 		{`[try({ a = 1 }.b, [][0], 9), can({}.x), can(1)]`, `[9,false,true]`},
 		{`[format("%s:%04d", upper(env), 7), join("-", [1, "b"]), floor(2.5), tonumber("1.50"), yamlencode({ on = 1 })]`, `["PROD:0007","1-b",2,1.50,"\"on\": 1\n"]`},
 		{"[\"e\u0301 \u00e9\\n\u212b\", \"e\\u0301\", { \"e\u0301\" = 1 }[\"e\u0301\"]]", "[\"e\u0301 \u00e9\\n\u212b\",\"e\u0301\",1]"},

@@ -68,7 +68,7 @@ func TestARepositoryPastALimitIsRefused(t *testing.T) {
 	wantError(t, "more than 24 MiB", appA, staging+numbered(4, `file "f%d" { source = "f" }`), "apps/a/f", large)
 	wantError(t, "more than 32 folders deep", appA, `dir "d" {}`, "apps/a/"+strings.Repeat("d/", 40)+"f", "")
 	wantError(t, "resources: this takes more than 10000000 steps", "resources/r.hcl",
-		numbered(5, `resource "t" "r%d" { values = { v = join(format("%%20000s", ""), [format("%%20000s", idc)]) } }`))
+		numbered(5, `resource "t" "r%d" { values = { v = can(parseint(format("%%18000s", idc), 10)) } }`))
 
 	locals, resources, bases := "", "", []string{appA, `extends = ["b0"]`}
 	for i := range 33 {
@@ -100,7 +100,7 @@ func TestTooManyAppsOrFilesAreRefusedBeforeAnyIsRead(t *testing.T) {
 
 func TestOneAppCannotUseUpTheRender(t *testing.T) {
 	r := render(t, repo("resound.hcl", "env \"e\" {\n"+numbered(40, `idc "i%d" {}`)+"}", "apps/b/app.hcl", "",
-		appA, `file "f" { content = join(format("%20000s", ""), [format("%20000s", idc)]) }`))
+		appA, `file "f" { content = can(parseint(format("%18000s", idc), 10)) }`))
 	if len(r.Apps["a"].Bundles) != 0 || len(r.Apps["b"].Bundles) != 40 || !strings.Contains(messages(r), "steps over all its targets") {
 		t.Errorf("got %.600s", messages(r))
 	}
@@ -120,8 +120,8 @@ func TestARunawayAppIsTriedInOneGatedTarget(t *testing.T) {
 func TestTheWholeRenderIsBounded(t *testing.T) {
 	stated := budget.Whole
 	defer func() { budget.Whole = stated }()
-	app := &fstest.MapFile{Data: []byte(`file "f.json" { values = [for n in range(1000) : idc] }`)}
-	for want, limit := range map[string]budget.Cost{"steps to render": {Steps: 20_000, Bytes: stated.Bytes}, "add up to more": {Steps: stated.Steps, Bytes: 50_000}} {
+	app := &fstest.MapFile{Data: []byte(`file "f.json" { values = [for n in range(1000) : upper(idc)] }`)}
+	for want, limit := range map[string]budget.Cost{"steps to render": {Steps: 100_000, Bytes: stated.Bytes}, "add up to more": {Steps: stated.Steps, Bytes: 50_000}} {
 		budget.Whole = limit
 		fsys := repo()
 		fsys[appA] = app
@@ -131,6 +131,23 @@ func TestTheWholeRenderIsBounded(t *testing.T) {
 		if err != nil || messages(one) != "" || two.Fleet != nil || !strings.Contains(messages(two), want) || outcome(two) != outcome(render(t, fsys)) {
 			t.Errorf("%v\none app: %stwo: %s", err, messages(one), messages(two))
 		}
+	}
+}
+
+func TestEachAppAddsToTheStepsOfTheWhole(t *testing.T) {
+	stated := budget.Whole
+	defer func() { budget.Whole = stated }()
+	budget.Whole.Steps = 0
+	fsys := withValue(`[for n in range(400) : upper(idc)]`)
+	if got := messages(render(t, fsys)); !strings.Contains(got, "more than 30000 steps to render") {
+		t.Errorf("got %s", got)
+	}
+	fsys["apps/b/app.hcl"] = &fstest.MapFile{}
+	two := render(t, fsys)
+	delete(fsys, "apps/b/app.hcl")
+	one, err := two.Update(t.Context(), fsys, []string{"apps/b/app.hcl"})
+	if err != nil || messages(two) != "" || outcome(one) != outcome(render(t, fsys)) {
+		t.Errorf("%v\ntwo apps: %sone: %s", err, messages(two), messages(one))
 	}
 }
 

@@ -46,18 +46,19 @@ func (r *Result) Update(ctx context.Context, fsys fs.FS, changed []string) (*Res
 		return Render(ctx, fsys)
 	}
 	next := &Result{Fleet: r.Fleet, Apps: make(map[string]*App, len(r.Apps)), catalogue: r.catalogue, secrets: r.secrets}
+	names, problem := appNames(reader)
+	total.AllowFor(len(names))
 	var resources lang.ResourceChange
 	if r.catalogue == nil || changes.Reach(lang.ResourceDir) {
 		metered := &tree.Reader{FS: fsys, Meter: total.Meter(budget.CatalogueSteps)}
 		next.catalogue = r.Fleet.source.LoadCatalogue(metered, r.catalogue, changes)
-		resources, reader.Err = next.catalogue.Since(r.catalogue), metered.Err
+		resources, reader.Err = next.catalogue.Since(r.catalogue), cmp.Or(metered.Err, reader.Err)
 	} else {
 		total.Add(r.catalogue.Cost)
 	}
 	if r.catalogue == nil || changes.Reach(lang.SecretDir) {
 		next.secrets, _ = reader.Files(lang.SecretDir) // only for a warning
 	}
-	names, problem := appNames(reader)
 	var stale []string
 	for _, name := range names {
 		if app, ok := r.Apps[name]; ok && !app.reads.Stale(changes, resources) {

@@ -75,7 +75,7 @@ func (r *repository) survey(ctx context.Context) error {
 		}
 	}
 	r.appEnvs = slices.Compact(r.appEnvs)
-	body, _ := syntax.Parse(r.appPath(), r.appFile, new(diag.List)) // it has just rendered
+	body, _ := syntax.Parse(r.appPath(), r.appFile, nil, new(diag.List)) // it has just rendered
 	for _, b := range body.Blocks {
 		if b.Type == "file" {
 			r.taken[b.Labels[0]] = true

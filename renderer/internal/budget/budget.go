@@ -14,6 +14,8 @@ const (
 	AppSteps = 10_000_000
 	// CatalogueSteps bounds all resources over all targets, whose values are kept.
 	CatalogueSteps = 10_000_000
+	// StepsPerApp is what each app adds to the steps of the whole.
+	StepsPerApp = 30_000
 	// BytesPerStep is how much text takes a step to copy.
 	BytesPerStep = 64
 
@@ -24,17 +26,21 @@ const (
 // A Cost is work done and output kept.
 type Cost struct{ Steps, Bytes int }
 
-// Whole bounds one repository.
+// Whole bounds one repository, apart from StepsPerApp.
 var Whole = Cost{Steps: 100_000_000, Bytes: 1 << 30}
 
 // A Total is what one render has spent. It is safe for concurrent use.
 type Total struct {
 	ctx          context.Context
+	apps         int
 	steps, bytes atomic.Int64
 }
 
 // NewTotal returns a total that allows no more work once ctx ends.
 func NewTotal(ctx context.Context) *Total { return &Total{ctx: ctx} }
+
+// AllowFor makes room for so many apps. It must come before any work.
+func (t *Total) AllowFor(apps int) { t.apps = apps }
 
 // Add counts c, and reports whether work may go on.
 func (t *Total) Add(c Cost) bool {
@@ -45,9 +51,9 @@ func (t *Total) Add(c Cost) bool {
 
 // Exceeded names the limit that the render has passed, if any.
 func (t *Total) Exceeded() error {
-	switch {
-	case t.steps.Load() > int64(Whole.Steps):
-		return fmt.Errorf("this repository takes more than %d steps to render; use smaller loops and values, or split it", Whole.Steps)
+	switch steps := Whole.Steps + t.apps*StepsPerApp; {
+	case t.steps.Load() > int64(steps):
+		return fmt.Errorf("this repository takes more than %d steps to render; use smaller loops and values, or split it", steps)
 	case t.bytes.Load() > int64(Whole.Bytes):
 		return fmt.Errorf("the bundles of this repository add up to more than %d MiB; ship large files another way, or split it", Whole.Bytes>>20)
 	}

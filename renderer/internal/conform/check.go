@@ -195,6 +195,11 @@ func (c *check) choices(e *jsonschema.ValidationError, v *format.Value, key stri
 var english = message.NewPrinter(language.English)
 
 func reason(e *jsonschema.ValidationError) string {
+	if k, ok := e.ErrorKind.(*kind.Format); ok && k.Want == "" {
+		if early, ok := earlyRefusal(k.Err); ok {
+			e = early
+		}
+	}
 	return brief(strings.ReplaceAll(e.ErrorKind.LocalizedString(english), root, ""))
 }
 

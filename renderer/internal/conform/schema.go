@@ -32,15 +32,18 @@ const root = "file:///"
 func Compile(name string, read ReadFunc, meter *budget.Meter) (*Schema, error) {
 	s, c, seen := &Schema{}, jsonschema.NewCompiler(), 0
 	c.UseLoader(loader{read, meter})
+	c.UseRegexpEngine(s.patterns(meter))
+	var subschemas []*jsonschema.Schema
 	// The library has no way to stop, but it calls a vocabulary for every subschema.
 	c.AssertVocabs()
 	c.RegisterVocabulary(&jsonschema.Vocabulary{
 		URL: "urn:resound:watch",
-		Compile: func(_ *jsonschema.CompilerContext, keywords map[string]any) (jsonschema.SchemaExt, error) {
+		Compile: func(ctx *jsonschema.CompilerContext, keywords map[string]any) (jsonschema.SchemaExt, error) {
 			// It finds each subschema by searching those before it.
 			if seen++; !meter.Spend(100 + seen/32) {
 				return nil, budget.ErrSpent
 			}
+			subschemas = append(subschemas, ctx.Enqueue(nil))
 			return newWatch(s, keywords), nil
 		},
 	})
@@ -56,6 +59,9 @@ func Compile(name string, read ReadFunc, meter *budget.Meter) (*Schema, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, strings.ReplaceAll(err.Error(), root, ""))
+	}
+	for _, sub := range subschemas {
+		s.prepay(sub)
 	}
 	return s, nil
 }
@@ -127,8 +133,8 @@ type watch struct {
 
 func newWatch(s *Schema, keywords map[string]any) watch {
 	w := watch{schema: s, steps: 2, condition: keywords["if"]}
-	for _, argument := range keywords {
-		if list, ok := argument.([]any); ok {
+	for word, argument := range keywords {
+		if list, ok := argument.([]any); ok && word != "enum" {
 			w.steps += len(list)
 		}
 	}
@@ -151,9 +157,7 @@ func (w watch) Validate(ctx *jsonschema.ValidatorContext, v any) {
 	case map[string]any:
 		steps += len(v)
 	}
-	if !c.spend(steps) {
-		panic(spent{})
-	}
+	w.schema.pay(steps)
 	if w.condition != nil {
 		if at, _ := c.find(ctx.ValueLocation()); c.looksAtUnknown(w.condition, at) {
 			c.undecided[at] = true

@@ -60,6 +60,18 @@ func Nearest(name string, known []string) (string, bool) {
 	return best, best != ""
 }
 
+// SuggestSteps is the price of Suggest, which grows with the square of the
+// name's length for each known name that is about as long.
+func SuggestSteps(name string, known []string) int {
+	steps := len(name) / 8
+	for _, k := range known {
+		if steps += 3 + len(k)/16; max(len(k)-len(name), len(name)-len(k)) < 5 && len(k) <= 255 {
+			steps += len(k) * len(name) / 32
+		}
+	}
+	return steps
+}
+
 // Suggest ends a message about an unknown name with the nearest known one, or
 // else with the choices.
 func Suggest(name string, known []string) string {

@@ -10,14 +10,19 @@ import (
 	"github.com/resound/resound/schema/format"
 )
 
-// These work on the values themselves, so they keep the order of keys and the
-// digits of numbers. Those that only move a value about let a secret through.
+// These work on the values themselves, which is quick, and lets them keep the
+// order of keys and the digits of numbers. Those that only move a value about
+// let a secret through.
 var builtins = map[string]builtin{
 	"secret":       {1, 1, call.secret},
 	"urlencode":    {1, 1, call.encode},
 	"base64encode": {1, 1, call.encode},
 	"base64decode": {1, 1, call.base64decode},
 	"yamlencode":   {1, 1, call.yamlencode},
+	"jsonencode":   {1, 1, call.jsonencode},
+	"contains":     {2, 2, call.contains},
+	"distinct":     {1, 1, call.distinct},
+	"range":        {0, many, call.rangeOf},
 	"append":       {1, 1, call.append},
 	"concat":       {1, many, call.concat},
 	"merge":        {1, many, call.merge},
@@ -56,7 +61,11 @@ func (c call) secret() *Value {
 
 func (c call) encode() *Value {
 	arg, ok := c.Text(c.args[0], c.argument(), c.at)
-	if !ok || !c.Spend(arg.Size()/bytesPerStep, c.at) {
+	perStep := bytesPerStep
+	if c.name == "urlencode" {
+		perStep = scannedBytesPerStep
+	}
+	if !ok || !c.Spend(2+arg.Size()/perStep, c.at) {
 		return Failed
 	}
 	return c.text(format.Func(c.name).Apply(arg))
@@ -82,7 +91,7 @@ func (c call) base64decode() *Value {
 }
 
 func (c call) yamlencode() *Value {
-	if _, known := c.toCty(c.args[0], c.argument(), c.at); !known {
+	if out, known := c.canonical(nil, c.args[0], c.argument(), c.at); !known || !c.Spend(len(out)/4, c.at) {
 		return Failed
 	}
 	return c.text(format.YAML.Encode(c.args[0], schema.MaxFileBytes))
@@ -109,7 +118,7 @@ func (c call) concat() *Value {
 func (c call) merge() *Value {
 	var o object
 	for _, arg := range c.args {
-		if arg.Kind != format.Null && !c.Is(arg, format.Object, c.argument(), c.at) || !c.Spend(len(arg.Fields), c.at) {
+		if arg.Kind != format.Null && !c.Is(arg, format.Object, c.argument(), c.at) || !c.Spend(fieldSteps(arg.Fields), c.at) {
 			return Failed
 		}
 		for _, f := range arg.Fields {
@@ -137,7 +146,7 @@ func (c call) deepmerge() *Value {
 func (c call) lookup() *Value {
 	from := c.args[0]
 	key, ok := c.Known(c.args[1], "a key", c.at)
-	if !c.Is(from, format.Object, "the first argument of lookup", c.at) || !ok || !c.Spend(len(from.Fields)/bytesPerStep, c.at) {
+	if !c.Is(from, format.Object, "the first argument of lookup", c.at) || !ok || !c.Spend(searchSteps(from, key), c.at) {
 		return Failed
 	}
 	if len(c.args) == 3 && from.Get(key) == nil {
@@ -147,7 +156,7 @@ func (c call) lookup() *Value {
 }
 
 func (c call) keysOrValues() *Value {
-	if !c.Is(c.args[0], format.Object, c.argument(), c.at) || !c.Spend(len(c.args[0].Fields), c.at) {
+	if !c.Is(c.args[0], format.Object, c.argument(), c.at) || !c.Spend(2*fieldSteps(c.args[0].Fields), c.at) {
 		return Failed
 	}
 	var items []*Value

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/schema/format"
 )
 
@@ -50,7 +49,7 @@ func (c *Compiler) call(e *hclsyntax.FunctionCallExpr, at format.Pos) node {
 		return c.fault(at, "there is no function %s; %s", name, instead)
 	} else if !ok {
 		known := slices.AppendSeq(slices.AppendSeq([]string{"try", "can"}, maps.Keys(builtins)), maps.Keys(library))
-		return c.fault(at, "unknown function %q; %s", name, diag.Suggest(name, known))
+		return c.fault(at, "unknown function %q; %s", name, c.folding.Suggest(name, known, at))
 	}
 	return node{needs: needsOf(args...), run: func(s *Scope) *Value {
 		values, ok := evalAll(s, args, at)

@@ -214,7 +214,7 @@ func (l *loop) addField(s *Scope, o *object) bool {
 		group := o.fields[i].Value
 		group.Items = append(group.Items, v)
 	default:
-		s.Fail(l.key.at, "the loop gives the key %q twice; make it unique, or put ... after the value to group", key)
+		s.Fail(l.key.at, "the loop gives the key %.200q twice; make it unique, or put ... after the value to group", key)
 		return false
 	}
 	return true

@@ -2,7 +2,8 @@ package eval
 
 import (
 	"math/big"
-	"unicode/utf8"
+	"slices"
+	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -12,8 +13,9 @@ import (
 )
 
 // toCty is the only way into cty, and it refuses secrets and host values.
-func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
-	if !s.Spend(1, at) {
+// The library walks a value again at each level above it.
+func (s *Scope) toCty(v *Value, depth int, what string, at format.Pos) (cty.Value, bool) {
+	if !s.Spend(stepsPerCtyValue+2*depth, at) {
 		return cty.NilVal, false
 	}
 	var ok bool
@@ -23,18 +25,14 @@ func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
 	case format.Bool:
 		return cty.BoolVal(v.Scalar == "true"), true
 	case format.Number:
-		return cty.MustParseNumberVal(v.Scalar), true
+		return cty.MustParseNumberVal(v.Scalar), s.Spend(exactSteps(v.Scalar), at)
 	case format.String, format.HostNumber:
-		text, known := s.Known(v, what, at)
-		if known && !utf8.ValidString(text) {
-			s.Fail(at, "%s must be UTF-8 text", what)
-			return cty.NilVal, false
-		}
+		text, known := s.unicode(v, what, at)
 		return cty.StringVal(text), known
 	case format.List:
 		items := make([]cty.Value, len(v.Items))
 		for i, item := range v.Items {
-			if items[i], ok = s.toCty(item, what, at); !ok {
+			if items[i], ok = s.toCty(item, depth+1, what, at); !ok {
 				return cty.NilVal, false
 			}
 		}
@@ -42,7 +40,7 @@ func (s *Scope) toCty(v *Value, what string, at format.Pos) (cty.Value, bool) {
 	case format.Object:
 		attrs := make(map[string]cty.Value, len(v.Fields))
 		for _, f := range v.Fields {
-			if attrs[f.Key], ok = s.toCty(f.Value, what, at); !ok {
+			if attrs[f.Key], ok = s.toCty(f.Value, depth+1, what, at); !ok || !s.Spend((stepsPerKey+textSteps(f.Key))*(2+depth), at) {
 				return cty.NilVal, false
 			}
 		}
@@ -60,13 +58,15 @@ func (c call) ctyArgument(arg *Value, want cty.Type) (cty.Value, bool) {
 			return cty.NilVal, false
 		}
 	}
-	v, ok := c.toCty(arg, c.argument(), c.at)
+	v, ok := c.toCty(arg, 0, c.argument(), c.at)
 	if !ok {
 		return v, false
 	}
-	if want.IsListType() {
-		// To find the type of a list, cty compares every two items.
-		if n := min(len(arg.Items), maxSteps); !c.Spend(n/bytesPerStep*n, c.at) {
+	if want.IsListType() && len(arg.Items) > 0 {
+		if items := v.AsValueSlice(); alike(items, want.ElementType()) {
+			return cty.ListVal(items), true
+		}
+		if !c.afford(unifySteps(arg.Items)) {
 			return v, false
 		}
 	}
@@ -77,9 +77,18 @@ func (c call) ctyArgument(arg *Value, want cty.Type) (cty.Value, bool) {
 	return v, err == nil
 }
 
+// alike reports whether items already have the one type that a list needs.
+// To find that out, cty would compare every two of them.
+func alike(items []cty.Value, want cty.Type) bool {
+	if want == cty.DynamicPseudoType {
+		want = items[0].Type()
+	}
+	return !want.HasDynamicTypes() && !slices.ContainsFunc(items, func(item cty.Value) bool { return !item.Type().Equals(want) })
+}
+
 func (s *Scope) fromCty(v cty.Value, at format.Pos) *Value {
 	switch t := v.Type(); {
-	case !s.Spend(1, at):
+	case !s.Spend(stepsPerCtyValue, at):
 		return Failed
 	case !v.IsKnown():
 		return s.Fail(at, "the function has no result for these arguments; check them for null")
@@ -115,8 +124,21 @@ func (s *Scope) fromFloat(f *big.Float, at format.Pos) *Value {
 		return intValue(int(n), at)
 	}
 	const maxBits = 4 * syntax.MaxDigits
-	if bits := f.MantExp(nil); f.IsInf() || bits > maxBits || bits < -maxBits {
+	bits := f.MantExp(nil)
+	if f.IsInf() || bits > maxBits || bits < -maxBits {
 		return s.Fail(at, "%v", errTooLong)
+	}
+	// Most other numbers were written with so few digits that a float64 finds them again.
+	near, _ := f.Float64()
+	digits := strconv.FormatFloat(near, 'f', -1, 64)
+	if !s.Spend(2*exactSteps(digits), at) {
+		return Failed
+	}
+	if again := cty.MustParseNumberVal(digits).AsBigFloat(); again.Prec() == f.Prec() && again.Cmp(f) == 0 {
+		return &Value{Kind: format.Number, Scalar: digits, Pos: at}
+	}
+	if !s.Spend(int(printSteps(max(bits, -bits)/3)), at) {
+		return Failed
 	}
 	return s.numberValue(exact(f.Text('f', -1)), false, at)
 }

@@ -26,11 +26,11 @@ var library = map[string]function.Function{
 	"strcontains": stringTest(strings.Contains), "sha256": sha256Func,
 
 	"chunklist": stdlib.ChunklistFunc, "coalesce": stdlib.CoalesceFunc, "coalescelist": stdlib.CoalesceListFunc,
-	"compact": stdlib.CompactFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-	"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "range": stdlib.RangeFunc,
+	"compact": stdlib.CompactFunc,
+	"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc,
 	"reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "zipmap": stdlib.ZipmapFunc,
 
-	"jsonencode": stdlib.JSONEncodeFunc, "tobool": stdlib.MakeToFunc(cty.Bool),
+	"tobool": stdlib.MakeToFunc(cty.Bool),
 }
 
 func stringTest(test func(s, part string) bool) function.Function {
@@ -50,6 +50,13 @@ var sha256Func = function.New(&function.Spec{
 		sum := sha256.Sum256([]byte(args[0].AsString()))
 		return cty.StringVal(hex.EncodeToString(sum[:])), nil
 	},
+})
+
+// sameTypeFunc returns its argument, which has been made a list of one type.
+var sameTypeFunc = function.New(&function.Spec{
+	Params: []function.Parameter{{Type: cty.List(cty.DynamicPseudoType)}},
+	Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
+	Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return args[0], nil },
 })
 
 func libraryFunction(name string) (builtin, bool) {
@@ -77,7 +84,7 @@ func (c call) viaCty(f function.Function) *Value {
 			return Failed
 		}
 	}
-	if !c.Spend(int(min(c.cost(), 2*maxSteps)), c.at) {
+	if !c.Spend(stepsPerCtyCall, c.at) || !c.affordLibrary() {
 		return Failed
 	}
 	result, err := f.Call(args)

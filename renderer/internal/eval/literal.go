@@ -26,6 +26,9 @@ func (c *Compiler) literal(e *hclsyntax.LiteralValueExpr, at format.Pos) node {
 		return constant(v)
 	case cty.Number:
 		digits, err := plainDigits(string(written))
+		if digits != string(written) {
+			c.folding.Meter.Spend(2 * exactSteps(digits))
+		}
 		if err != nil {
 			return c.fault(at, "%v", err)
 		}
@@ -107,7 +110,7 @@ func (s *Scope) join(parts []*Value, partAt func(int) format.Pos, at format.Pos)
 	for i, part := range parts {
 		t, ok := s.Text(part, "an interpolated value", partAt(i))
 		whole = whole && ok
-		if !s.fits(b.Size()+t.Size(), at) || !s.Spend(t.Size()/bytesPerStep, at) {
+		if !s.fits(b.Size()+t.Size(), at) || !s.Spend(len(t)+t.Size()/bytesPerStep, at) {
 			return Failed
 		}
 		b.Append(t)

@@ -37,7 +37,7 @@ func (s *Scope) mergeObject(lower, upper *Value) *Value {
 	if lower == nil || lower.Kind != format.Object {
 		return s.settleObject(upper)
 	}
-	if !s.Spend(len(lower.Fields), upper.Pos) {
+	if !s.Spend(fieldSteps(lower.Fields)+fieldSteps(upper.Fields), upper.Pos) {
 		return Failed
 	}
 	o := object{fields: slices.Clone(lower.Fields)}
@@ -58,7 +58,7 @@ func (s *Scope) mergeObject(lower, upper *Value) *Value {
 // Fill gives an object the keys that it lacks, at any depth, after its own. It
 // returns v itself if that lacks none.
 func (s *Scope) Fill(v, defaults *Value) *Value {
-	if v.Kind != format.Object || defaults.Kind != format.Object || !s.Spend(len(v.Fields)+len(defaults.Fields), v.Pos) {
+	if v.Kind != format.Object || defaults.Kind != format.Object || !s.Spend(fieldSteps(v.Fields)+fieldSteps(defaults.Fields), v.Pos) {
 		return v
 	}
 	o := object{fields: slices.Clone(v.Fields)}

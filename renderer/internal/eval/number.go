@@ -48,6 +48,14 @@ func exact(digits string) *big.Rat {
 	return r
 }
 
+// exactSteps is the price of exact, and of one operand's share in arithmetic.
+func exactSteps(digits string) int {
+	if len(digits) < 19 && !isFloat(digits) {
+		return 2
+	}
+	return stepsPerRational + len(digits)/2
+}
+
 // spell writes r in full if its decimals end, else to the precision of a float64.
 func spell(r *big.Rat, float bool) (string, error) {
 	places, ends := 0, r.IsInt()
@@ -75,7 +83,7 @@ func (s *Scope) number(v *Value, what string, at format.Pos) (string, bool) {
 		return v.Scalar, s.Is(v, format.Number, what, at)
 	}
 	written, ok := s.Known(v, what, at)
-	if !ok {
+	if !ok || !s.Spend(4+len(written)/2, at) {
 		return "", false
 	}
 	if !numberPattern.MatchString(written) {
@@ -84,12 +92,19 @@ func (s *Scope) number(v *Value, what string, at format.Pos) (string, bool) {
 	}
 	digits, err := plainDigits(written)
 	if err != nil {
+		s.Spend(syntax.MaxDigits, at)
 		s.Fail(at, "%v", err)
 	}
-	return digits, err == nil
+	return digits, err == nil && (digits == written || s.Spend(2*exactSteps(digits), at))
 }
 
 func (s *Scope) numberValue(r *big.Rat, float bool, at format.Pos) *Value {
+	if r.IsInt() && r.Num().IsInt64() && !float {
+		return &Value{Kind: format.Number, Scalar: strconv.FormatInt(r.Num().Int64(), 10), Pos: at}
+	}
+	if !s.Spend(2*stepsPerRational+r.Num().BitLen()/8+r.Denom().BitLen()/2, at) {
+		return Failed
+	}
 	digits, err := spell(r, float)
 	if err != nil {
 		return s.Fail(at, "%v", err)
@@ -102,7 +117,7 @@ func (s *Scope) numberValue(r *big.Rat, float bool, at format.Pos) *Value {
 func (c call) pow() *Value {
 	base, baseOK := c.number(c.args[0], c.argument(), c.at)
 	exponent, exponentOK := c.number(c.args[1], c.argument(), c.at)
-	if !baseOK || !exponentOK {
+	if !baseOK || !exponentOK || !c.Spend(stepsPerRational+exactSteps(base)+exactSteps(exponent), c.at) {
 		return Failed
 	}
 	b, e := exact(base), exact(exponent)

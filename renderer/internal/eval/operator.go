@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"math/big"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (c *Compiler) unary(e *hclsyntax.UnaryOpExpr, at format.Pos) node {
 	}
 	return node{needs: arg.needs, run: func(s *Scope) *Value {
 		digits, ok := s.number(arg.eval(s), operand, arg.at)
-		if !ok {
+		if !ok || !s.Spend(len(digits)/bytesPerStep, at) {
 			return Failed
 		}
 		digits, negative := strings.CutPrefix(digits, "-")
@@ -89,22 +90,22 @@ func (c *Compiler) binary(e *hclsyntax.BinaryOpExpr, at format.Pos) node {
 		c.noteComparison(e.LHS, right)
 		c.noteComparison(e.RHS, left)
 		n.run = func(s *Scope) *Value {
-			a, aOK := s.toCty(left.eval(s), operand, left.at)
-			b, bOK := s.toCty(right.eval(s), operand, right.at)
+			a, aOK := s.canonical(nil, left.eval(s), operand, left.at)
+			b, bOK := s.canonical(nil, right.eval(s), operand, right.at)
 			if !aOK || !bOK {
 				return Failed
 			}
-			return boolValue(a.Equals(b).True() == (op == hclsyntax.OpEqual), at)
+			return boolValue(bytes.Equal(a, b) == (op == hclsyntax.OpEqual), at)
 		}
 	default:
 		n.run = func(s *Scope) *Value {
 			x, y := left.eval(s), right.eval(s)
-			if op == hclsyntax.OpAdd && (isWords(x) || isWords(y)) {
+			if op == hclsyntax.OpAdd && (s.isWords(x, at) || s.isWords(y, at)) {
 				return s.Fail(at, `+ only adds numbers; join text inside quotes, as in "${env}-db"`)
 			}
 			a, aOK := s.number(x, operand, left.at)
 			b, bOK := s.number(y, operand, right.at)
-			if !aOK || !bOK || !s.Spend((len(a)+len(b))/8, at) {
+			if !aOK || !bOK || !s.Spend(exactSteps(a)+exactSteps(b), at) {
 				return Failed
 			}
 			return s.arithmetic(op, exact(a), exact(b), isFloat(a) || isFloat(b), at)
@@ -123,9 +124,9 @@ func (c *Compiler) noteComparison(side hclsyntax.Expression, other node) {
 	}
 }
 
-func isWords(v *Value) bool {
+func (s *Scope) isWords(v *Value, at format.Pos) bool {
 	text, known := v.Text.Bytes()
-	return v.Kind == format.String && known && !numberPattern.Match(text)
+	return v.Kind == format.String && known && s.Spend(len(text)/2, at) && !numberPattern.Match(text)
 }
 
 // arithmetic is exact, so that 0.1 + 0.2 is 0.3. It may change a and b.

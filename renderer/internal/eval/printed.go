@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ func (c call) printedArguments() map[int]bool {
 		return nil
 	}
 	spec, _ := c.args[0].Text.Bytes()
-	if !c.Spend(len(spec)/8, c.at) {
+	if !c.Spend(len(spec)+stepsPerVerb*bytes.Count(spec, []byte("%")), c.at) {
 		return nil
 	}
 	printed, next := map[int]bool{}, 1

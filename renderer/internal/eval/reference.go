@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -56,8 +57,11 @@ func (c *Compiler) variable(name string, at format.Pos) node {
 	if c.quotes > 0 {
 		fix = `for a literal "${", write "$${"`
 	}
-	if near, ok := diag.Nearest(name, slices.Concat(variables, c.loop, []string{"true", "false", "null"})); ok {
-		fix = "did you mean " + near + "? If not, " + fix
+	known := slices.Concat(variables, c.loop, []string{"true", "false", "null"})
+	if c.folding.Spend(diag.SuggestSteps(name, known), at) {
+		if near, ok := diag.Nearest(name, known); ok {
+			fix = "did you mean " + near + "? If not, " + fix
+		}
 	}
 	return c.fault(at, "unknown variable %q; %s", name, fix)
 }
@@ -193,7 +197,7 @@ func index(from, key node) node {
 
 func (s *Scope) member(from, key *Value, at format.Pos) *Value {
 	name, ok := s.Known(key, "a key", at)
-	if !ok || !s.Spend(len(from.Fields)/bytesPerStep, at) {
+	if !ok || !s.Spend(searchSteps(from, name), at) {
 		return Failed
 	}
 	switch from.Kind {
@@ -201,20 +205,17 @@ func (s *Scope) member(from, key *Value, at format.Pos) *Value {
 		if v := from.Get(name); v != nil {
 			return v
 		}
-		if !s.Spend(len(from.Fields), at) {
-			return Failed
-		}
 		keys := make([]string, len(from.Fields))
 		for i, f := range from.Fields {
 			keys[i] = f.Key
 		}
-		return s.Fail(at, "unknown key %q; %s", name, diag.Suggest(name, keys))
+		return s.Fail(at, "unknown key %.200q; %s", name, s.Suggest(name, keys, at))
 	case format.List:
 		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(from.Items) {
 			return from.Items[i]
 		}
-		return s.Fail(at, "a list of %d has no item %q; items count from 0", len(from.Items), name)
+		return s.Fail(at, "a list of %d has no item %.200q; items count from 0", len(from.Items), name)
 	default:
-		return s.mismatch(from, "the value before "+strconv.Quote(name), "an object or a list", at)
+		return s.mismatch(from, fmt.Sprintf("the value before %.200q", name), "an object or a list", at)
 	}
 }

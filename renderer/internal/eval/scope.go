@@ -104,6 +104,8 @@ func (s *Scope) Spend(steps int, at format.Pos) bool {
 	if s.spent {
 		return false
 	}
+	// A price that is refused must not use up the steps of other apps.
+	steps = min(steps, maxSteps+1)
 	// A trace does more than the render that it explains, and answers to its meter alone.
 	if s.steps += steps; s.steps > maxSteps && s.Trace == nil {
 		s.spent = true

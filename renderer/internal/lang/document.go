@@ -31,10 +31,7 @@ type document struct {
 
 // parseHCL returns nil for a file that is not HCL.
 func parseHCL(r *tree.Reader, name string, raw []byte, report *diag.List, notes *eval.Notes) *document {
-	if !affordParsing(r, name, raw, report) {
-		return nil
-	}
-	body, src := syntax.Parse(name, raw, report)
+	body, src := syntax.Parse(name, raw, r.Meter, report)
 	if body == nil {
 		return nil
 	}

@@ -21,6 +21,8 @@ const (
 	publicMode  fs.FileMode = 0o644
 	privateMode fs.FileMode = 0o600
 
+	encodedBytesPerStep = 32
+
 	maxFiles = 2000
 	// Content takes 4/3 of its size in a bundle.
 	maxContentBytes = schema.MaxBundleBytes / 4 * 3
@@ -160,12 +162,14 @@ func deferredIn(v *eval.Value) format.Text {
 func (b blockRun) write(v *eval.Value, f format.Format) format.Text {
 	text, err := f.Encode(v, schema.MaxFileBytes)
 	if refusal, ok := errors.AsType[*format.Error](err); ok {
-		b.afford(int(min(eval.Weigh(v), schema.MaxFileBytes))/budget.BytesPerStep, b.name.at)
+		b.afford(int(min(eval.Weigh(v), schema.MaxFileBytes))/encodedBytesPerStep, b.name.at)
 		at := refusal.Pos
 		if refusal.Key == "" {
 			at = b.name.at
 		}
 		b.Fail(at, "%s: %v", b.title(), err)
+	} else {
+		b.afford(text.Size()/encodedBytesPerStep, b.name.at)
 	}
 	return text
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/resound/resound/renderer/internal/budget"
 	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
@@ -46,10 +45,7 @@ func (a *appRun) input(l *layer, in input) *eval.Expr {
 		if in.kind == "source" {
 			return eval.Verbatim(raw, format.Pos{File: name, Line: 1, Column: 1})
 		}
-		if !affordParsing(a.reader, name, raw, &report) {
-			return eval.Faulty(report)
-		}
-		template, src := syntax.ParseTemplate(name, raw, &report)
+		template, src := syntax.ParseTemplate(name, raw, a.reader.Meter, &report)
 		if template == nil {
 			return eval.Faulty(report)
 		}
@@ -180,13 +176,4 @@ func (a *appRun) warnUnread() {
 			a.report.Warnf(format.Pos{File: name}, "nothing reads this file; move its blocks into %s, or name it as a source", appFile)
 		}
 	}
-}
-
-// affordParsing pays for reading raw as HCL.
-func affordParsing(r *tree.Reader, name string, raw []byte, report *diag.List) bool {
-	if r.Meter.Spend(len(raw)) {
-		return true
-	}
-	report.Errorf(format.Pos{File: name}, "this %v", budget.ErrSpent)
-	return false
 }

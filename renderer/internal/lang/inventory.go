@@ -98,10 +98,12 @@ func addressesOf(s *eval.Scope, v *eval.Value) []address.Address {
 	return slices.CompactFunc(found, func(a, b address.Address) bool { return a.String() == b.String() })
 }
 
+const searchedBytesPerStep = 4
+
 var bareHost = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
 
 func addressesIn(meter *budget.Meter, t format.Text, key, port string) []address.Address {
-	if !meter.Spend(t.Size() / parsedBytesPerStep) {
+	if !meter.Spend(t.Size() / searchedBytesPerStep) {
 		return nil
 	}
 	b, _ := t.Mask(func(format.Piece) (string, bool) { return "*", true }).Bytes()

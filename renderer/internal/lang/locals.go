@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/renderer/internal/syntax"
 	"github.com/resound/resound/schema/format"
@@ -64,5 +63,5 @@ func (l *locals) missing(s *eval.Scope, name string, at format.Pos) *eval.Value 
 	if len(known) == 0 {
 		return s.Fail(at, "unknown local %q; set it in a block, as in locals { %[1]s = ... }", name)
 	}
-	return s.Fail(at, "unknown local %q; %s", name, diag.Suggest(name, known))
+	return s.Fail(at, "unknown local %q; %s", name, s.Suggest(name, known, at))
 }

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/resound/resound/renderer/internal/diag"
 	"github.com/resound/resound/renderer/internal/eval"
 	"github.com/resound/resound/schema"
 	"github.com/resound/resound/schema/format"
@@ -61,11 +60,11 @@ func (r *resourceReader) Resource(s *eval.Scope, kind, name string, at format.Po
 	case kind == "":
 		return objectOf(slices.Compact(kinds), at, func(kind string) *eval.Value { return r.Resource(s, kind, "", at) })
 	case len(names) == 0:
-		return s.Fail(at, "unknown resource type %q; %s", kind, diag.Suggest(kind, kinds))
+		return s.Fail(at, "unknown resource type %q; %s", kind, s.Suggest(kind, kinds, at))
 	case name == "":
 		return objectOf(names, at, func(name string) *eval.Value { return r.Resource(s, kind, name, at) })
 	default:
-		return s.Fail(at, "unknown resource %s; %s", id, diag.Suggest(name, names))
+		return s.Fail(at, "unknown resource %s; %s", id, s.Suggest(name, names, at))
 	}
 }
 

@@ -70,8 +70,6 @@ func (b blockRun) checkSchema(v *eval.Value) {
 	}
 }
 
-const parsedBytesPerStep = 4
-
 // A textID is content in a format, which is parsed once for all targets.
 type textID struct {
 	format format.Format
@@ -100,7 +98,7 @@ func (b blockRun) checkText(text format.Text, f format.Format, kind string, at f
 	if _, known := text.Bytes(); err != nil || !known && standsAlone(data) {
 		return
 	}
-	if kind != "content" && !b.parses(data, f, kind, at) || schema == nil || !b.afford(len(data)/parsedBytesPerStep, at) {
+	if kind != "content" && !b.parses(data, f, kind, at) || schema == nil || !b.afford(parse.Steps(f, data), at) {
 		return
 	}
 	v, err := conform.Read(at.File, f, data)
@@ -142,7 +140,7 @@ func adopt(v *eval.Value, kind string, at format.Pos) {
 
 func (b blockRun) parses(data []byte, f format.Format, kind string, at format.Pos) bool {
 	err := once(&b.app.parsed, textID{f, sha256.Sum256(data)}, func() error {
-		if !b.afford(len(data)/parsedBytesPerStep, at) {
+		if !b.afford(parse.Steps(f, data), at) {
 			return nil
 		}
 		return parse.Check(string(f), data)

@@ -3,6 +3,7 @@
 package parse
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -89,6 +90,26 @@ func Check(formatName string, data []byte) error {
 		return err
 	}
 	return nil
+}
+
+// Steps is the price of Check or Read.
+func Steps(f format.Format, data []byte) int {
+	count := func(marks string) (n int) {
+		for _, mark := range []byte(marks) {
+			n += bytes.Count(data, []byte{mark})
+		}
+		return n
+	}
+	steps := len(data) / 4
+	if f != format.JSON {
+		steps += 4 * count("\n,[{")
+	}
+	if f == format.TOML {
+		// The library searches all keys for each.
+		keys := min(count("=.["), maxTOMLKeys)
+		steps += keys * keys / 128
+	}
+	return steps
 }
 
 // Read returns the values of a file, or an *Error.

@@ -16,9 +16,9 @@ func FuzzScan(f *testing.F) {
 	padding := "/*" + strings.Repeat(" ", harmlessBytes) + "*/\n"
 	f.Fuzz(func(t *testing.T, text string) {
 		var bare, padded, template diag.List
-		small, _ := Parse("f", []byte("\n"+text), &bare)
-		large, _ := Parse("f", []byte(padding+text), &padded)
-		expr, _ := ParseTemplate("f", []byte(padding+text), &template)
+		small, _ := Parse("f", []byte("\n"+text), nil, &bare)
+		large, _ := Parse("f", []byte(padding+text), nil, &padded)
+		expr, _ := ParseTemplate("f", []byte(padding+text), nil, &template)
 		if (small == nil) != (len(bare) > 0) || (large == nil) != (len(padded) > 0) || (expr == nil) != (len(template) > 0) {
 			t.Errorf("the results and the diagnostics disagree: %v, %v, %v", bare, padded, template)
 		}

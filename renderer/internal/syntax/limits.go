@@ -3,24 +3,18 @@ package syntax
 import (
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/resound/resound/renderer/internal/diag"
 )
 
 const (
-	// MaxBytes bounds an HCL file or a template, whose tokens take a few
-	// hundred times its size in memory.
+	// MaxBytes bounds an HCL file or a template.
 	MaxBytes = 2 << 20
 	// MaxDepth bounds the nesting of an expression.
 	MaxDepth = 200
 	// MaxDigits bounds a number, written out without an exponent.
 	MaxDigits = 400
-
-	// A file this small cannot nest deeply enough to hurt the parser, so it is
-	// spared a second lexing. The compiler still holds it to the limits.
-	harmlessBytes = 8 << 10
 )
 
 // The messages for input past the limits, wherever that is noticed.
@@ -34,14 +28,12 @@ var largeParse sync.Mutex
 // takeTurn lets one large file be parsed at a time, so that the memory for its
 // tokens is not taken once for each core.
 func takeTurn(src []byte) (done func()) {
-	if len(src) < MaxBytes/8 {
+	if len(src) < MaxBytes/32 {
 		return func() {}
 	}
 	largeParse.Lock()
 	return largeParse.Unlock
 }
-
-type lexer func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 
 var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
 	hclsyntax.TokenOBrace:          hclsyntax.TokenCBrace,
@@ -60,13 +52,9 @@ type level struct {
 	base, depth int
 }
 
-// shallow reports whether src is safe to parse. HCL's parser recurses without
+// shallow reports whether tokens are safe to parse. HCL's parser recurses without
 // a limit, and Go cannot recover from a stack overflow.
-func shallow(name string, src []byte, lex lexer, report *diag.List) bool {
-	if len(src) <= harmlessBytes {
-		return true
-	}
-	tokens, _ := lex(src, name, hcl.InitialPos) // the parser reports these again
+func shallow(tokens hclsyntax.Tokens, report *diag.List) bool {
 	open := []level{{closer: hclsyntax.TokenNil}}
 	for i, t := range tokens {
 		top := &open[len(open)-1]
@@ -78,7 +66,7 @@ func shallow(name string, src []byte, lex lexer, report *diag.List) bool {
 		case hclsyntax.TokenMinus, hclsyntax.TokenBang, hclsyntax.TokenQuestion:
 			top.depth++
 		case hclsyntax.TokenOBrack:
-			if tokens[i+1].Type == hclsyntax.TokenStar {
+			if i+1 < len(tokens) && tokens[i+1].Type == hclsyntax.TokenStar {
 				top.depth++
 			}
 		case hclsyntax.TokenTemplateControl:

@@ -12,7 +12,7 @@ import (
 // as it is. A BOM and CRLF stay where they were: an editor or git would only
 // put them back.
 func Tidy(name string, raw []byte, report *diag.List) []byte {
-	body, src := Parse(name, raw, report)
+	body, src := Parse(name, raw, nil, report)
 	if body == nil || len(bytes.TrimSpace(src)) == 0 {
 		return raw
 	}
