@@ -35,6 +35,26 @@ func publish(t *testing.T, st *store.Store, serial schema.Serial) {
 	testkit.Must(t, st.SwapHead(t.Context(), target, serial-1, head))
 }
 
+// Unnoticed, the watch would start at a revision that the new etcd is far from.
+func TestAWipeBetweenTheListAndTheWatchIsNoticed(t *testing.T) {
+	t.Parallel()
+	etcd := etcdtest.New(t)
+	st := open(t, etcd.URL(), store.Login{})
+	for serial := range schema.Serial(5) {
+		publish(t, st, serial+1)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
+	err := st.WatchAll(ctx, func([]store.Entry, int64) error {
+		etcd.Wipe()
+		publish(t, st, 1)
+		return nil
+	}, func([]store.Entry, int64) error { return nil })
+	if ctx.Err() != nil {
+		t.Fatalf("the watch went on until %v", err)
+	}
+}
+
 // A watcher follows the stack as an agent does.
 type watcher struct {
 	t      *testing.T

@@ -34,7 +34,10 @@ var (
 const callTimeout = 5 * time.Second
 
 // A Store is a connection to one IDC's etcd.
-type Store struct{ etcd *clientv3.Client }
+type Store struct {
+	etcd    *clientv3.Client
+	hangUps *hangUps
+}
 
 // A Login is an etcd user. Without one, an etcd that checks users goes by the
 // certificate's common name.
@@ -57,24 +60,25 @@ func Open(endpoints []string, config *tls.Config, login Login) (*Store, error) {
 	if login.User != "" {
 		token = "none"
 	}
+	hangUps := newHangUps()
 	etcd, err := clientv3.New(clientv3.Config{
 		Token:                token,
 		Endpoints:            endpoints,
 		TLS:                  config,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 10 * time.Second,
-		DialOptions:          []grpc.DialOption{api.Reconnect(), noteRefusals(config != nil)},
+		DialOptions:          []grpc.DialOption{api.Reconnect(), noteRefusals(config != nil), grpc.WithStatsHandler(hangUps)},
 		Logger:               zap.NewNop(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open etcd: %w", err)
 	}
 	etcd.Token, etcd.Username, etcd.Password = "", login.User, login.Password
-	return Over(etcd), nil
+	return &Store{etcd, hangUps}, nil
 }
 
 // Over returns the store behind a client, which it then owns.
-func Over(etcd *clientv3.Client) *Store { return &Store{etcd} }
+func Over(etcd *clientv3.Client) *Store { return &Store{etcd, newHangUps()} }
 
 // Close ends every call in progress.
 func (s *Store) Close() error { return s.etcd.Close() }

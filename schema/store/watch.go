@@ -26,12 +26,14 @@ type Entry struct {
 // change to them. Each is also given etcd's revision. It returns when it can no
 // longer vouch for what it has said.
 func (s *Store) WatchAll(ctx context.Context, listed, changed func(entries []Entry, revision int64) error) error {
+	ctx, cancel := s.hangUps.until(ctx)
+	defer cancel()
 	all, revision, err := s.listAll(ctx)
 	if err == nil {
 		err = listed(all, revision)
 	}
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	w := s.watch(ctx, top, clientv3.GetPrefixRangeEnd(top), revision)
 	defer w.end(nil)
