@@ -4,7 +4,6 @@ package main
 import (
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/resound/resound/cmd/internal/agentcmd"
 	"github.com/resound/resound/cmd/internal/cli"
@@ -13,9 +12,7 @@ import (
 func main() {
 	// Go's defaults trade memory for speed, the more so the more cores there are.
 	// An agent rests nearly always, on a host that is there for something else.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
-	}
+	cli.SpareMemory(30)
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}

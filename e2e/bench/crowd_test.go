@@ -25,6 +25,9 @@ func BenchmarkCrowd(b *testing.B) {
 	var baseline, ours crowdFigures
 	b.Run("few", func(b *testing.B) { baseline = measureCrowd(b, few) })
 	b.Run("many", func(b *testing.B) { ours = measureCrowd(b, 10*few) })
+	if ours.release == 0 || baseline.release == 0 {
+		return // one failed, or was not asked for
+	}
 	compare(fmt.Sprintf("Push to final status, %d simulated agents on one proxy against %d", 10*few, few), ours.release, baseline.release, 11)
 	compare("All of them reconnecting at once, to final status", ours.reconnect, baseline.reconnect, 11)
 	record(row{work: "Echoes lost", ours: fmt.Sprint(ours.lost), baseline: fmt.Sprint(baseline.lost), reach: "none: " + met(ours.lost+baseline.lost == 0)})

@@ -24,6 +24,11 @@ const (
 	// A link that stays open and carries nothing is dropped after two of these.
 	// It is also the shortest interval that gRPC allows a client.
 	pingEvery = 10 * time.Second
+	// Each connection holds one, and most carry only echoes. Larger reads go past it.
+	readBuffer = 2 << 10
+	// Window is a fixed flow-control window, enough for 40 MB/s across a continent.
+	// To find one by itself, gRPC answers each lone message with a ping.
+	Window = 4 << 20
 )
 
 // Reconnect makes a client find a server within a second of its return. The
@@ -53,6 +58,7 @@ func Dial(addr string, config *tls.Config, opts ...grpc.DialOption) (*grpc.Clien
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: pingEvery, PermitWithoutStream: true}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
 		grpc.WithDisableServiceConfig(),
+		grpc.WithReadBufferSize(readBuffer),
 		Reconnect(),
 	}, opts...)...)
 }
@@ -64,5 +70,6 @@ func NewServer(opts ...grpc.ServerOption) *grpc.Server {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * pingEvery, Timeout: pingEvery}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
+		grpc.ReadBufferSize(readBuffer),
 	)...)
 }

@@ -67,8 +67,11 @@ func Open(endpoints []string, config *tls.Config, login Login) (*Store, error) {
 		TLS:                  config,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 10 * time.Second,
-		DialOptions:          []grpc.DialOption{api.Reconnect(), noteRefusals(config != nil), grpc.WithStatsHandler(hangUps)},
-		Logger:               zap.NewNop(),
+		DialOptions: []grpc.DialOption{
+			api.Reconnect(), noteRefusals(config != nil), grpc.WithStatsHandler(hangUps),
+			grpc.WithStaticStreamWindowSize(api.Window), grpc.WithStaticConnWindowSize(api.Window),
+		},
+		Logger: zap.NewNop(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open etcd: %w", err)

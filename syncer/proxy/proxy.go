@@ -87,7 +87,7 @@ func Serve(ctx context.Context, cfg Config) error {
 	if cfg.Monitor != nil {
 		cfg.Monitor.server.Store(s)
 	}
-	options := []grpc.ServerOption{grpc.WaitForHandlers(true)}
+	options := []grpc.ServerOption{grpc.WaitForHandlers(true), grpc.StaticStreamWindowSize(api.Window), grpc.StaticConnWindowSize(api.Window)}
 	if s.secure {
 		options = append(append(options, s.guard()...), grpc.Creds(trust.Accept(cfg.TLS, s.refusedHandshake)))
 	}

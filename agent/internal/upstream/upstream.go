@@ -39,7 +39,7 @@ type Proxies struct {
 func Dial(target schema.Target, addrs []string, config *tls.Config) (*Proxies, error) {
 	p := &Proxies{Target: target}
 	for _, addr := range addrs {
-		conn, err := api.Dial(addr, config, api.InACrowd())
+		conn, err := api.Dial(addr, config, api.InACrowd(), grpc.WithStaticStreamWindowSize(api.Window), grpc.WithStaticConnWindowSize(api.Window))
 		if err != nil {
 			p.Close()
 			return nil, fmt.Errorf("proxy %s: %w", addr, err)
