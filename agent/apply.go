@@ -58,8 +58,10 @@ func (w *worker) restore(ctx context.Context) {
 }
 
 func (w *worker) sweep() {
-	if w.undo == nil {
-		w.warn("cannot clear away old files", w.folder.Sweep())
+	if w.undo == nil && !w.swept {
+		err := w.folder.Sweep()
+		w.warn("cannot clear away old files", err)
+		w.swept = err == nil
 	}
 }
 
@@ -84,7 +86,7 @@ func (w *worker) compare(b *bundle) changes {
 
 func (w *worker) release(ctx context.Context, r schema.Release, b *bundle) *outcome {
 	was, c := w.record, w.compare(b)
-	w.undo = nil
+	w.undo, w.swept = nil, false
 	change, err := w.folder.Stage(b.set)
 	if err != nil {
 		return failure(r, schema.StageWrite, err)
@@ -122,7 +124,7 @@ func (w *worker) release(ctx context.Context, r schema.Release, b *bundle) *outc
 // but only where that does not stop it.
 func (w *worker) repair(ctx context.Context, r schema.Release, b *bundle, drift error) *outcome {
 	c := w.compare(b)
-	w.undo = nil
+	w.undo, w.swept = nil, false
 	change, err := w.folder.Stage(b.set)
 	if err == nil {
 		err = w.switchTo(change, b.set)

@@ -51,6 +51,8 @@ type worker struct {
 	// undo takes the files back to record.Previous, or to what the agent displaced,
 	// without needing any free space. The folder is not swept while it is set.
 	undo *install.Change
+	// swept means that nothing has been staged since the folder was swept.
+	swept bool
 	// obstacle is why the assigned release is not the one at work, if it is not.
 	obstacle *outcome
 	trial    trial
