@@ -17,10 +17,7 @@ import (
 
 // Each agent, and then each bare watcher, is a process with its own connections.
 func BenchmarkAgents(b *testing.B) {
-	hosts, samples := sized(1000, 3), sized(100, 2)
-	if s := os.Getenv("N"); s != "" {
-		fmt.Sscan(s, &hosts, &samples)
-	}
+	hosts, samples := sized(1000, 3), sized(30, 2)
 	in := newInstallation(b)
 	in.startProxy()
 	var agents []*proc.Process

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/resound/resound/internal/testkit"
 	"github.com/resound/resound/schema"
@@ -62,10 +63,12 @@ func measureCrowd(b *testing.B, hosts int) (f crowdFigures) {
 	return f
 }
 
+var firstStack = store.Key{Target: prodBJ, Kind: store.Stacks, Name: appName(0)}.String()
+
 // awaitStack returns c's release of the first app, once etcd has it.
 func (in *installation) awaitStack(c schema.Commit) (top schema.Release) {
 	testkit.Eventually(in.b, func() error {
-		resp, err := in.etcd.Get(in.b.Context(), store.Key{Target: prodBJ, Kind: store.Stacks, Name: appName(0)}.String())
+		resp, err := in.etcd.Get(in.b.Context(), firstStack)
 		testkit.Must(in.b, err)
 		stack, err := schema.Decode[schema.Stack](resp.Kvs[0].Value)
 		if top = stack.Top(); err == nil && top.Commit != c {
@@ -112,4 +115,22 @@ func BenchmarkIDC(b *testing.B) {
 	record(row{work: "Its proxy, peak memory and CPU when idle", ours: show(proxy.peak) + ", " + idle})
 	record(row{work: "The syncer with that IDC, peak memory", ours: show(syncer.peak)})
 	record(row{work: "Its etcd's database, before any compaction", ours: show(size(etcd.DbSize))})
+	record(row{work: "Polls that this etcd can answer in a second", ours: fmt.Sprintf("%.0f", in.pollRate())})
+}
+
+// pollRate reads a stack as agents do, which simulated hosts do not.
+func (in *installation) pollRate() float64 {
+	const readers = 50
+	each, began := sized(1000, 1), time.Now()
+	var g errgroup.Group
+	for range readers {
+		g.Go(func() (err error) {
+			for i := 0; i < each && err == nil; i++ {
+				_, err = in.etcd.Get(in.b.Context(), firstStack)
+			}
+			return err
+		})
+	}
+	testkit.Must(in.b, g.Wait())
+	return float64(readers*each) / time.Since(began).Seconds()
 }

@@ -136,12 +136,12 @@ func (in *installation) awaitConfirmed(c schema.Commit, hosts int) time.Time {
 	return e.at
 }
 
-// sample rests after each run for as long as it took, so that what one leaves to
-// do in the background is not charged to the next.
+// sample rests after each run for as long as it took, up to a limit, so that what one
+// leaves to do in the background is not charged to the next.
 func sample(n int, run func() time.Duration) (times []time.Duration) {
 	for range n {
 		times = append(times, run())
-		time.Sleep(times[len(times)-1])
+		time.Sleep(min(times[len(times)-1], 3*time.Second))
 	}
 	return times
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,11 +82,14 @@ func (in *installation) startProxy() {
 	in.proxy.AwaitLog("following etcd")
 }
 
+// Hosts give way to the servers, whose cores they would not share in a real fleet.
+const hostNice = "19"
+
 // startAgent returns the agent and its root folder.
 func (in *installation) startAgent(t schema.Target, name string, apps ...string) (*proc.Process, string) {
 	dir := in.b.TempDir()
 	root := filepath.Join(dir, "root")
-	return in.daemon(trust.Host, t, name, proc.Program(in.b, "resound-agent"), "--env", t.Env, "--idc", t.IDC, "--app", strings.Join(apps, ","),
+	return in.daemon(trust.Host, t, name, "nice", "-n", hostNice, proc.Program(in.b, "resound-agent"), "--env", t.Env, "--idc", t.IDC, "--app", strings.Join(apps, ","),
 		"--etcd", in.etcdURL, "--proxy", in.proxyAddr, "--root", root, "--state", filepath.Join(dir, "state"), "--socket", socketPath(in.b)), root
 }
 
@@ -150,5 +152,5 @@ func appNames(n int) (names []string) {
 	for i := range n {
 		names = append(names, appName(i))
 	}
-	return slices.Clip(names)
+	return names
 }

@@ -62,7 +62,7 @@ func BenchmarkRender(b *testing.B) {
 
 func renderRepository(b *testing.B, apps int) string {
 	files := appFiles(apps)
-	for _, env := range []string{"dev", "staging", "prod"} {
+	for _, env := range envs {
 		files["resound.hcl"] += fmt.Sprintf("env %q {\n  idc \"bj\" {}\n  idc \"sh\" {}\n  idc \"gz\" {}\n}\n", env)
 	}
 	return renderFolder(b, files)
