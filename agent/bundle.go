@@ -70,7 +70,7 @@ func (w *worker) fetch(ctx context.Context, d schema.Digest) (*bundle, error) {
 	missing := false
 	// Waiting for an etcd that is away would only hold up repairs.
 	if w.link == behind || w.link == current {
-		encoded, err := w.store.Bundle(ctx, w.Target, w.app, d)
+		encoded, err := w.store.AnyCopy(ctx, w.Target, w.app, d)
 		if err == nil {
 			return &bundle{encoded: encoded, source: serve.Etcd}, nil
 		}

@@ -69,7 +69,7 @@ func (w *worker) open(ctx context.Context, r schema.Release) error {
 
 func (w *worker) fetch(ctx context.Context, d schema.Digest) ([]byte, error) {
 	if w.watching.Load() {
-		if encoded, err := w.store.Bundle(ctx, w.cfg.Target, w.app, d); err == nil {
+		if encoded, err := w.store.AnyCopy(ctx, w.cfg.Target, w.app, d); err == nil {
 			return encoded, nil
 		}
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -37,9 +38,23 @@ func (s *Store) PutBundle(ctx context.Context, t schema.Target, app string, enco
 // Bundle returns the encoded bundle with digest d. One that is incomplete or
 // damaged is ErrNotFound.
 func (s *Store) Bundle(ctx context.Context, t schema.Target, app string, d schema.Digest) ([]byte, error) {
+	return s.bundle(ctx, t, app, d)
+}
+
+// AnyCopy is Bundle for a caller that wants the bytes, and not to know whether etcd
+// still holds them. The digest vouches for one member's copy, so the others are
+// asked only if it has none.
+func (s *Store) AnyCopy(ctx context.Context, t schema.Target, app string, d schema.Digest) ([]byte, error) {
+	if encoded, err := s.bundle(ctx, t, app, d, clientv3.WithSerializable()); !errors.Is(err, ErrNotFound) {
+		return encoded, err
+	}
+	return s.bundle(ctx, t, app, d)
+}
+
+func (s *Store) bundle(ctx context.Context, t schema.Target, app string, d schema.Digest, opts ...clientv3.OpOption) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
 	defer cancel()
-	resp, err := s.etcd.Get(ctx, BundleKey(t, app, d).String(), clientv3.WithPrefix())
+	resp, err := s.etcd.Get(ctx, BundleKey(t, app, d).String(), append(opts, clientv3.WithPrefix())...)
 	if err != nil {
 		return nil, fmt.Errorf("read bundle %.12s of %s: %w", d, app, err)
 	}

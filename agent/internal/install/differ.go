@@ -15,9 +15,13 @@ func (f *Folder) Differences(set Set) []string {
 	var names []string
 	have := readManifest(f.at(dataLink))
 	gone := slices.Clone(have.Files)
+	data, err := os.OpenRoot(f.at(dataLink))
+	if err == nil {
+		defer data.Close()
+	}
 	for _, file := range set.Files {
 		gone = slices.DeleteFunc(gone, func(name string) bool { return name == file.Name })
-		if !f.shows(file) {
+		if err != nil || !f.shows(data, file) {
 			names = append(names, file.Name)
 		}
 	}
@@ -29,13 +33,9 @@ func (f *Folder) Differences(set Set) []string {
 	return append(names, slices.DeleteFunc(gone, func(name string) bool { return name == versionName })...)
 }
 
-func (f *Folder) shows(file File) bool {
+func (f *Folder) shows(data *os.Root, file File) bool {
 	e, err := file.entry()
-	if err != nil || !f.linked(topNames([]string{file.Name})[0]) {
-		return false
-	}
-	data, err := os.OpenRoot(f.at(dataLink))
-	return err == nil && errors.Join(f.compareAll(data, []entry{e}), data.Close()) == nil
+	return err == nil && f.linked(topNames([]string{file.Name})[0]) && f.compareAll(data, []entry{e}) == nil
 }
 
 // Has reports whether file's content is where an app would look for it, whoever

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/resound/resound/agent/internal/flush"
 )
@@ -24,10 +25,13 @@ type Change struct {
 	// undo holds the inverse of each step of the switch, and discard that of each
 	// step of the staging.
 	undo, discard []func() error
+	// flushed waits until the staged folder is on disk.
+	flushed func() error
 }
 
-// Stage writes set beside the files in place. All that needs space or
-// permission happens here, and an error leaves nothing behind.
+// Stage writes set beside the files in place. All that needs space or permission
+// happens here, and an error leaves nothing behind. The disk may still be at work
+// on the set when it returns.
 func (f *Folder) Stage(set Set) (*Change, error) {
 	entries, err := set.entries()
 	if err != nil {
@@ -42,7 +46,13 @@ func (f *Folder) Stage(set Set) (*Change, error) {
 	if c.before, err = f.owned(); err != nil {
 		return nil, err
 	}
-	if err = c.stageFolder(entries, set.Apart); err == nil {
+	err = c.stageFolder(entries, set.Apart)
+	// A path's copy must not outlast a power cut that its manifest does not, and
+	// nobody may write to the folder during the flush.
+	if err == nil && (set.Apart || len(c.after.Paths) > 0) {
+		err = c.flushed()
+	}
+	if err == nil {
 		err = c.stagePaths(entries)
 	}
 	if err != nil {
@@ -75,6 +85,12 @@ func (c *Change) stageFolder(entries []entry, apart bool) (err error) {
 	if err := c.folder.claim(c.after, root); err != nil {
 		return err
 	}
+	var live *os.Root
+	if !apart {
+		if live, err = os.OpenRoot(c.folder.at(dataLink)); err == nil {
+			defer live.Close()
+		}
+	}
 	written := []string{dir, filepath.Join(dir, manifestName)}
 	for _, e := range entries {
 		if err := makeParents(root, e.Name); err != nil {
@@ -83,7 +99,7 @@ func (c *Change) stageFolder(entries []entry, apart bool) (err error) {
 		for parent := filepath.Dir(e.Name); parent != "."; parent = filepath.Dir(parent) {
 			written = append(written, filepath.Join(dir, parent))
 		}
-		if !apart && c.share(e) {
+		if live != nil && c.share(live, e) {
 			continue
 		}
 		if err := e.create(root, e.Name); err != nil {
@@ -92,22 +108,16 @@ func (c *Change) stageFolder(entries []entry, apart bool) (err error) {
 		written = append(written, filepath.Join(dir, e.Name))
 	}
 	slices.Sort(written)
-	return about("the app's folder", flush.All(slices.Compact(written)...))
+	c.flushed = sync.OnceValue(func() error { return about("the app's folder", flush.All(slices.Compact(written)...)) })
+	go func() { _ = c.flushed() }() // Switch asks again
+	return nil
 }
 
 // share links to the file in place if that is e already. It is on disk, so a
 // release costs what it changes and not what the app has.
-func (c *Change) share(e entry) bool {
-	if !slices.Contains(c.before.Files, e.Name) {
-		return false
-	}
-	app, err := os.OpenRoot(c.folder.dir)
-	if err != nil {
-		return false
-	}
-	defer app.Close()
-	live := linkTarget(e.Name)
-	return e.compare(app, live) == nil && app.Link(live, filepath.Join(stagePrefix+c.id, e.Name)) == nil
+func (c *Change) share(live *os.Root, e entry) bool {
+	return slices.Contains(c.before.Files, e.Name) && e.compare(live, e.Name) == nil &&
+		os.Link(c.folder.at(dataLink, e.Name), filepath.Join(c.Dir(), e.Name)) == nil
 }
 
 func (c *Change) stagePaths(entries []entry) error {

@@ -12,6 +12,9 @@ import (
 // Switch makes the staged set the one that apps see. After an error the caller
 // must call Undo.
 func (c *Change) Switch() error {
+	if err := c.flushed(); err != nil {
+		return err
+	}
 	for _, step := range c.steps() {
 		if err := step(); err != nil {
 			return err

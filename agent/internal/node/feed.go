@@ -173,7 +173,7 @@ func (f *feed) load(ctx context.Context, d schema.Digest) (b sealedBundle, err e
 		brief, cancel := context.WithTimeout(ctx, etcdPatience)
 		defer cancel()
 		b.source = serve.Etcd
-		b.encoded, err = f.n.Store.Bundle(brief, f.n.Target, f.app, d)
+		b.encoded, err = f.n.Store.AnyCopy(brief, f.n.Target, f.app, d)
 	}
 	if err != nil {
 		b.source = serve.Proxy
