@@ -71,7 +71,13 @@ func (p *planner) releasePin() bool {
 		return false
 	}
 	// A stale syncer's tip may be from before the commit that was rolled back.
-	return !w.Stale && p.unpin(schema.Note{Who: "git", Why: "commit " + w.Commit.Short() + " renders the pinned version", When: p.Now}) == nil
+	if w.Stale {
+		return false
+	}
+	// Git ends this pin only, so a later one that a restored head has missed must outrank it.
+	p.head.Pin, p.head.PinSerial = nil, max(p.head.PinSerial+1, p.seen.PinSerial)
+	p.log(schema.ActUnpin, p.head.Stable, schema.Note{Who: "git", Why: "commit " + w.Commit.Short() + " renders the pinned version", When: p.Now}, "")
+	return true
 }
 
 // retry makes the head forget what git asked for, so that the syncer asks anew.

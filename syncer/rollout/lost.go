@@ -42,18 +42,31 @@ func (p *planner) lostOrder() bool {
 	return false
 }
 
-// hearOut is how long hosts get to say what they run after etcd was restored.
-const hearOut = 3 * time.Second
+// hearOut is how long hosts get to say what they run after etcd was restored, and
+// hearAll how long while the echoes of some are known to be outdated.
+const hearOut, hearAll = 3 * time.Second, 30 * time.Second
+
+// passed reports whether e shows that its host has seen more than the head.
+func (p *planner) passed(e schema.Echo) bool {
+	return e.Serial > p.Head.Serial || p.Head.Behind(e.Lineage)
+}
+
+// outdated reports whether e may be as old as the head, whose stable release has
+// since been replaced. Its host has then very likely moved on.
+func (p *planner) outdated(e schema.Echo) bool { return p.seen.Base > p.Head.Base && !p.passed(e) }
 
 // heardOut reports whether the echoes are newer than the restored head.
 func (p *planner) heardOut() bool {
-	first := p.Now
+	first, wait := p.Now, hearOut
 	for _, e := range p.Echoes {
-		if (e.Serial > p.Head.Serial || p.Head.Behind(e.Lineage)) && e.At.Before(first) {
+		if p.passed(e) && e.At.Before(first) {
 			first = e.At
 		}
+		if p.outdated(e) && e.Running != "" && e.Gone.IsZero() {
+			wait = hearAll
+		}
 	}
-	return p.Head.Serial == 0 || p.reached(first.Add(hearOut))
+	return p.Head.Serial == 0 || p.reached(first.Add(wait))
 }
 
 // restartFrom rebuilds a lost head from what hosts run. If those that lack the
@@ -65,7 +78,7 @@ func (p *planner) restartFrom(w *Wanted) {
 	for _, x := range p.roster() {
 		if x.echo.Running == w.Digest {
 			layer.Cutoff = x.rank
-		} else if x.echo.Running != "" && x.echo.Gone.IsZero() {
+		} else if x.echo.Running != "" && x.echo.Gone.IsZero() && !p.outdated(*x.echo) {
 			others[x.echo.Running] = true
 		}
 	}

@@ -26,6 +26,15 @@ func (f *fleet) backup() (restore func(d schema.Digest)) {
 	}
 }
 
+// repeatEchoes is what agents do when they find etcd behind.
+func (f *fleet) repeatEchoes() {
+	for _, name := range f.hosts {
+		e := f.echoes[name]
+		e.Lineage = f.head.Lineage
+		f.echoes[name] = e
+	}
+}
+
 func lostPin(t *testing.T) *fleet {
 	f := running(t, 3, schema.Policy{Steps: []schema.Amount{hosts(1)}})
 	f.ship("b")
@@ -96,15 +105,55 @@ func TestAReleaseOnAnOutdatedHeadTakesNoHostBack(t *testing.T) {
 	f := running(t, 3, schema.Policy{Steps: []schema.Amount{hosts(1)}})
 	restore := f.backup()
 	f.ship("b", "c")
-	for _, name := range f.hosts {
-		e := f.echoes[name]
-		e.Lineage = f.head.Lineage // as when an agent repeats its echo
-		f.echoes[name] = e
-	}
+	f.repeatEchoes()
 	clear(f.touched)
 	restore("d")
 	f.runs("ddd")
 	if back := f.touched["a"]; len(back) > 0 {
 		t.Errorf("%v went back", back)
 	}
+}
+
+func TestHostsThatAreSlowToBeHeardAfterARestoreDoNotGoBack(t *testing.T) {
+	for _, silence := range []time.Duration{4 * time.Second, time.Minute} {
+		f := running(t, 4, schema.Policy{Steps: []schema.Amount{hosts(1)}})
+		head, echoes := f.head, maps.Clone(f.echoes)
+		f.ship("b")
+		f.policy.Bake = time.Hour
+		f.commit("c")
+		f.settle()
+		f.runs("cbbb")
+		f.repeatEchoes()
+		latest, canary := f.echoes, f.echoes[f.hosts[0]]
+
+		f.head, f.echoes, f.now = head, echoes, f.now.Add(time.Minute)
+		canary.At = f.now
+		f.echoes[canary.Host] = canary
+		clear(f.touched)
+		f.pass(silence)
+		if held := f.head.Serial == head.Serial; held != (silence < time.Minute) {
+			t.Errorf("after %s the head is held: %t", silence, held)
+		}
+		f.echoes = latest
+		f.settle()
+		if back := f.touched["a"]; len(back) > 0 {
+			t.Errorf("after %s %v went back", silence, back)
+		}
+	}
+}
+
+func TestGitEndsNoPinThatARestoredHeadHasMissed(t *testing.T) {
+	f := running(t, 3, schema.Policy{})
+	f.ship("b", "c")
+	f.do(schema.ActRollback)
+	f.settle()
+	restore := f.backup()
+	f.pass(time.Second)
+	if err := f.act(rollout.Order{Action: schema.ActRollback, To: "ca"}); err != nil {
+		t.Fatal(err)
+	}
+	f.settle()
+	restore("b")
+	f.runs("aaa")
+	f.says(schema.Error, lostOrder)
 }
