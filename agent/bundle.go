@@ -134,8 +134,10 @@ func (w *worker) open(b *bundle, r schema.Release) error {
 	return nil
 }
 
+// forgetAllBut saves the state, and drops the other bundles.
 func (w *worker) forgetAllBut(keep ...schema.Digest) {
 	maps.DeleteFunc(w.bundles, func(d schema.Digest, _ *bundle) bool { return !slices.Contains(keep, d) })
+	w.warn("cannot save the state", w.save())
 	w.warn("cannot trim the cache", w.disk.KeepOnly(keep))
 }
 

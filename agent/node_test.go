@@ -142,3 +142,17 @@ func TestPodThatEndsWhileNoProxyAnswersLeavesLater(t *testing.T) {
 	n.startProxy()
 	n.podReaches(schema.Release{}, schema.Left)
 }
+
+func TestPodKeepsAPinThatEtcdHasLost(t *testing.T) {
+	n := newNodeIDC(t)
+	seen, pinned := schema.Lineage{PinSerial: 1, Pinned: true}, n.release(bound(plain("orders", "pinned")))
+	n.swap(schema.Stack{App: "orders", Lineage: seen, Stable: pinned})
+	n.ask("/files/app.conf", "", "pinned")
+	if e := n.podReaches(pinned, schema.Written); e.Lineage != seen {
+		t.Errorf("the echo is %+v", e)
+	}
+	n.stopProxy() // or it would put the pin back
+	n.swap(schema.Stack{App: "orders", Stable: n.release(bound(plain("orders", "outdated")))})
+	n.logs("etcd is behind")
+	n.ask("/files/app.conf", "", "pinned")
+}

@@ -174,7 +174,7 @@ func (w *worker) mayRepeat() bool { return time.Since(w.sentAt) > repeatAfter }
 
 // accept takes s unless the host has seen a later stack, or one that s knows nothing of.
 func (w *worker) accept(s *schema.Stack) bool {
-	if known := w.record.Stack; known != nil && (s.Serial < known.Serial || s.Behind(known.Lineage)) {
+	if known := w.record.Stack; known != nil && s.Outdated(*known) {
 		return false
 	}
 	w.record.Stack, w.heard = s, time.Now()
@@ -222,7 +222,6 @@ func (w *worker) converge(ctx context.Context, stack *schema.Stack, repeat bool)
 	}
 	w.follow(ctx, repeat)
 	w.forgetAllBut(assigned.Digest, rec.Running.Digest, rec.Previous.Digest)
-	w.warn("cannot save the state", w.save())
 }
 
 // warn logs a problem once, however many polls it lasts. A nil err ends it.

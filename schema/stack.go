@@ -42,6 +42,11 @@ func (l Lineage) Behind(other Lineage) bool {
 	return l.Base < other.Base || l.PinSerial < other.PinSerial
 }
 
+// Outdated reports whether a host that has applied known must refuse s.
+func (s Stack) Outdated(known Stack) bool {
+	return s.Serial < known.Serial || s.Behind(known.Lineage)
+}
+
 // A Release is a bundle's place in a stack.
 type Release struct {
 	Digest  Digest  `json:"digest"`

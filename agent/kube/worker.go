@@ -83,7 +83,7 @@ func (w *worker) run(ctx context.Context) {
 
 // take reports whether stack is news.
 func (w *worker) take(stack schema.Stack) bool {
-	if stack.Serial <= w.stack.Serial {
+	if stack.Serial == w.stack.Serial || stack.Outdated(w.stack) {
 		return false
 	}
 	w.stack = stack
@@ -197,7 +197,7 @@ func (w *worker) failed(e schema.Echo, r schema.Release, stage schema.Stage, err
 }
 
 func (w *worker) say(e schema.Echo) {
-	e.App, e.Host, e.Mirror = w.app, w.cfg.Host, true
+	e.App, e.Host, e.Mirror, e.Lineage = w.app, w.cfg.Host, true, w.stack.Lineage
 	e.Serial, e.At, e.Via, e.Gone = max(w.stack.Serial, w.newest), time.Time{}, "", time.Time{}
 	if w.sent && e == w.said {
 		return

@@ -36,7 +36,7 @@ func (s *Store) WatchStack(ctx context.Context, t schema.Target, app string, pol
 // that is gone. One that cannot be decoded comes with its error, and holds up no other.
 func (s *Store) WatchStacks(ctx context.Context, t schema.Target, poll time.Duration, listed func(), visit func(schema.Stack, error)) error {
 	prefix := Key{Target: t, Kind: Stacks}.String()
-	deliver := func(kvs []*mvccpb.KeyValue) error {
+	deliver := func(kvs []*mvccpb.KeyValue) {
 		for _, kv := range kvs {
 			if len(kv.Value) == 0 {
 				continue
@@ -47,12 +47,10 @@ func (s *Store) WatchStacks(ctx context.Context, t schema.Target, poll time.Dura
 			}
 			visit(stack, err)
 		}
-		return nil
 	}
-	err := s.follow(ctx, prefix, clientv3.GetPrefixRangeEnd(prefix), poll, func(kvs []*mvccpb.KeyValue) error {
-		defer listed()
-		return deliver(kvs)
-	}, deliver)
+	err := s.follow(ctx, prefix, clientv3.GetPrefixRangeEnd(prefix), poll,
+		func(kvs []*mvccpb.KeyValue) error { deliver(kvs); listed(); return nil },
+		func(kvs []*mvccpb.KeyValue) error { deliver(kvs); return nil })
 	return fmt.Errorf("watch the stacks of %s: %w", t, err)
 }
 

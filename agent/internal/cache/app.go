@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,8 +22,9 @@ const (
 // nothing and writes nothing.
 type App struct {
 	dir string
-	// unflushed are the files that a power cut could still set back.
-	unflushed map[string]bool
+	// flushed are the paths that no power cut can set back. What an earlier process
+	// wrote is not among them, as that may have been killed.
+	flushed map[string]bool
 }
 
 // AppIn returns the part of the app with this name, which must be valid. Only the
@@ -85,7 +85,8 @@ func (a *App) PutBundle(d schema.Digest, encoded []byte) error {
 	if old, err := os.ReadFile(path); a.dir == "" || err == nil && bytes.Equal(old, encoded) {
 		return nil
 	}
-	a.unflushed[path] = true
+	delete(a.flushed, path)
+	delete(a.flushed, a.dir)
 	if err := cmp.Or(os.MkdirAll(a.dir, 0o700), os.WriteFile(path, encoded, 0o600)); err != nil {
 		_ = os.Remove(path) // it may have taken the last of the disk
 		return writeError(path, err)
@@ -96,26 +97,44 @@ func (a *App) PutBundle(d schema.Digest, encoded []byte) error {
 // Flush makes the record and the bundles survive a power cut. Without it they
 // survive only the end of the process.
 func (a *App) Flush() error {
-	paths := slices.DeleteFunc(slices.Collect(maps.Keys(a.unflushed)), func(path string) bool {
-		_, err := os.Lstat(path)
-		return err != nil
-	})
-	clear(a.unflushed)
-	return flush.All(paths...)
+	entries, err := os.ReadDir(a.dir)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	all := []string{a.dir}
+	for _, e := range entries {
+		all = append(all, filepath.Join(a.dir, e.Name()))
+	}
+	if err := flush.All(slices.DeleteFunc(slices.Clone(all), func(path string) bool { return a.flushed[path] })...); err != nil {
+		return err
+	}
+	clear(a.flushed)
+	for _, path := range all {
+		a.flushed[path] = true
+	}
+	return nil
 }
 
-// KeepOnly removes the other bundles, and the temporary files of a crash.
+// KeepOnly removes the other bundles, and the temporary files of a crash. It flushes
+// first, or a power cut could bring back a record whose bundles are gone.
 func (a *App) KeepOnly(keep []schema.Digest) error {
 	entries, err := os.ReadDir(a.dir)
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() == recordName || slices.Contains(keep, schema.Digest(e.Name()))
+	})
+	if len(entries) == 0 {
+		return ignoreMissing(err)
+	}
+	err = a.Flush()
+	for _, e := range entries {
+		err = errors.Join(err, os.Remove(filepath.Join(a.dir, e.Name())))
+	}
+	return err
+}
+
+func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	for _, e := range entries {
-		if e.Name() != recordName && !slices.Contains(keep, schema.Digest(e.Name())) {
-			path := filepath.Join(a.dir, e.Name())
-			delete(a.unflushed, path)
-			err = errors.Join(err, os.Remove(path))
-		}
 	}
 	return err
 }

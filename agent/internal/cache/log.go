@@ -53,7 +53,7 @@ func (a *App) PutRecord(r Record) error {
 	case !bytes.HasSuffix(log, []byte("\n")) || len(log) > maxLogBytes:
 		return Put(path, line)
 	}
-	a.unflushed[path] = true
+	delete(a.flushed, path)
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err == nil {
 		_, err = f.Write(line)

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -59,5 +60,24 @@ func TestAPowerCutAnywhereInTheLastLineLeavesTheOneBefore(t *testing.T) {
 			testkit.Must(t, a.PutRecord(recordAt(3)))
 			holds(t, a, 3)
 		}
+	}
+}
+
+func TestNoBundleIsRemovedBeforeItsSuccessorIsFlushed(t *testing.T) {
+	a, log := newApp(t)
+	old, resealed := []byte("old"), []byte("resealed")
+	testkit.Must(t, errors.Join(a.PutBundle(schema.DigestOf(old), old), a.PutRecord(recordAt(1)), a.Flush()))
+	testkit.Must(t, errors.Join(a.PutBundle(schema.DigestOf(resealed), resealed), a.PutRecord(recordAt(2))))
+	needed := []string{a.dir, log, filepath.Join(a.dir, string(schema.DigestOf(resealed)))}
+	for _, want := range []bool{false, true} {
+		for _, path := range needed {
+			if a.flushed[path] != want {
+				t.Errorf("%s counts as flushed: %t", path, !want)
+			}
+		}
+		testkit.Must(t, a.KeepOnly([]schema.Digest{schema.DigestOf(resealed)}))
+	}
+	if _, ok := a.Bundle(schema.DigestOf(old)); ok {
+		t.Error("the old bundle stayed")
 	}
 }

@@ -30,7 +30,9 @@ func newSite(t *testing.T) site {
 	return site{in.Folder("orders"), t, disk, etc}
 }
 
-func set(version string, files ...File) Set { return Set{Version: schema.Version(version), Files: files} }
+func set(version string, files ...File) Set {
+	return Set{Version: schema.Version(version), Files: files}
+}
 
 func file(name, content string) File { return File{Name: name, Content: []byte(content), Mode: 0o644} }
 

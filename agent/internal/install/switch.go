@@ -47,7 +47,7 @@ func (c *Change) onUndo(step func() error) { c.undo = append(c.undo, step) }
 func (c *Change) adopt() error {
 	f := c.folder
 	err := c.move(f.at(stagePrefix+c.id), f.at(setPrefix+c.id))
-	// The link's rename is in the same folder and cannot overtake this one, but a path's could.
+	// A journal keeps the link's rename behind this one, but a path may be on another disk.
 	if err == nil && len(c.replaced)+len(c.dropped) > 0 {
 		err = flush.Opened(os.Open(f.dir))
 	}

@@ -37,6 +37,8 @@ type feed struct {
 	mu    sync.Mutex
 	stack *schema.Stack
 	heard time.Time
+	// behind means that the last stack to come was refused.
+	behind bool
 	// changed is closed, and replaced, when the stack is.
 	changed chan struct{}
 
@@ -128,7 +130,14 @@ func (n *Node) release(f *feed) {
 func (f *feed) accept(s *schema.Stack) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if s == nil || f.stack != nil && s.Serial < f.stack.Serial {
+	if s == nil {
+		return
+	}
+	wasBehind := f.behind
+	if f.behind = f.stack != nil && s.Outdated(*f.stack); f.behind {
+		if !wasBehind {
+			f.n.Log.Warn("etcd is behind this node; its pods keep their release", "app", f.app)
+		}
 		return
 	}
 	if f.stack == nil || s.Serial > f.stack.Serial {

@@ -135,14 +135,15 @@ func (s *seat) save() {
 // report echoes e if it is news, or if the last echo is too old to count.
 func (s *seat) report(stack *schema.Stack, e schema.Echo) {
 	counts := e.Serial
-	e.App, e.Host, e.Running, e.Serial = s.app, s.instance, s.rec.Running.Digest, s.sent.Serial
+	e.App, e.Host, e.Running = s.app, s.instance, s.rec.Running.Digest
+	e.Serial, e.Lineage = s.sent.Serial, s.sent.Lineage
 	if stack.Retired || e == s.sent && s.sent.Serial >= counts {
 		return
 	}
 	if e.Reason != "" && e.Reason != s.sent.Reason {
 		s.log.Warn("the pod does not run its release", "level", e.Level, "stage", e.Stage, "reason", e.Reason)
 	}
-	e.Serial = stack.Serial
+	e.Serial, e.Lineage = stack.Serial, stack.Lineage
 	s.sent = e
 	s.echoes.Send(e)
 }
