@@ -53,7 +53,7 @@ func TestEachEchoDoesNotCostEtcdACopyOfTheVerdict(t *testing.T) {
 
 	resp, err := w.bj.etcd.Client().Get(t.Context(), store.Key{Target: w.bj.target, Kind: store.Verdicts, Name: string(c)}.String())
 	testkit.Must(t, err)
-	// The first, each target's end and the last are stored at once.
+	// The first, each target's end and the last are not progress.
 	if got, most := resp.Kvs[0].Version, 4+int64(time.Since(began)/(2*time.Second)); got > most {
 		t.Errorf("the verdict was stored %d times, want at most %d", got, most)
 	}

@@ -12,7 +12,7 @@ import (
 func main() {
 	// Go's defaults trade memory for speed, the more so the more cores there are.
 	// An agent rests nearly always, on a host that is there for something else.
-	cli.SpareMemory(30)
+	cli.SpareMemory(20)
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}

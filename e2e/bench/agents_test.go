@@ -19,6 +19,7 @@ import (
 func BenchmarkAgents(b *testing.B) {
 	hosts, samples := sized(1000, 3), sized(30, 2)
 	in := newInstallation(b)
+	in.nice = 19 // in a real fleet, a thousand hosts do not share the servers' cores
 	in.startProxy()
 	var agents []*proc.Process
 	var files []string

@@ -18,7 +18,6 @@ import (
 type crowdFigures struct {
 	release, reconnect time.Duration
 	proxy              size
-	lost               int
 }
 
 func BenchmarkCrowd(b *testing.B) {
@@ -30,8 +29,7 @@ func BenchmarkCrowd(b *testing.B) {
 		return // one failed, or was not asked for
 	}
 	compare(fmt.Sprintf("Push to final status, %d simulated agents on one proxy against %d", 10*few, few), ours.release, baseline.release, 11)
-	compare("All of them reconnecting at once, to final status", ours.reconnect, baseline.reconnect, 11)
-	record(row{work: "Echoes lost", ours: fmt.Sprint(ours.lost), baseline: fmt.Sprint(baseline.lost), reach: "none: " + met(ours.lost+baseline.lost == 0)})
+	compare("All of them reconnecting at once, until no echo is missing", ours.reconnect, baseline.reconnect, 11)
 	bound("That proxy, peak memory", ours.proxy, 1024*mebibyte)
 }
 
@@ -56,7 +54,9 @@ func measureCrowd(b *testing.B, hosts int) (f crowdFigures) {
 		began := time.Now()
 		crowd.Thaw()
 		took := in.awaitConfirmed(c, hosts).Sub(began)
-		f.lost += hosts - in.confirmations(release)
+		if n := in.confirmations(release); n != hosts {
+			b.Fatalf("etcd has the echoes of %d hosts, want %d", n, hosts)
+		}
 		return took
 	}), 50)
 	f.proxy = max(f.proxy, usageOf(b, in.proxy.Pid()).peak)

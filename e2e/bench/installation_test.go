@@ -48,6 +48,9 @@ type installation struct {
 	etcd               *clientv3.Client
 	proxy, syncer      *proc.Process
 
+	// nice is that of agents and bare watchers.
+	nice int
+
 	work  *gittest.Repo
 	forge *forge
 }
@@ -82,14 +85,11 @@ func (in *installation) startProxy() {
 	in.proxy.AwaitLog("following etcd")
 }
 
-// Hosts give way to the servers, whose cores they would not share in a real fleet.
-const hostNice = "19"
-
 // startAgent returns the agent and its root folder.
 func (in *installation) startAgent(t schema.Target, name string, apps ...string) (*proc.Process, string) {
 	dir := in.b.TempDir()
 	root := filepath.Join(dir, "root")
-	return in.daemon(trust.Host, t, name, "nice", "-n", hostNice, proc.Program(in.b, "resound-agent"), "--env", t.Env, "--idc", t.IDC, "--app", strings.Join(apps, ","),
+	return in.daemon(trust.Host, t, name, "nice", "-n", fmt.Sprint(in.nice), proc.Program(in.b, "resound-agent"), "--env", t.Env, "--idc", t.IDC, "--app", strings.Join(apps, ","),
 		"--etcd", in.etcdURL, "--proxy", in.proxyAddr, "--root", root, "--state", filepath.Join(dir, "state"), "--socket", socketPath(in.b)), root
 }
 

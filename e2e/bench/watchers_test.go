@@ -39,7 +39,7 @@ func (in *installation) startWatchers(n int) *watchers {
 	for i := range n {
 		name, file := fmt.Sprintf("watcher-%04d", i), filepath.Join(b.TempDir(), "application.yaml")
 		f := in.issue(trust.Host, prodBJ, name)
-		p := proc.New(b, name, "sh", "-c", `exec "$@" >"$0"`, pipe, "nice", "-n", hostNice, program, in.etcdURL, f.CA, f.Cert, f.Key, bareKey, file).Start()
+		p := proc.New(b, name, "sh", "-c", `exec "$@" >"$0"`, pipe, "nice", "-n", fmt.Sprint(in.nice), program, in.etcdURL, f.CA, f.Cert, f.Key, bareKey, file).Start()
 		w.processes, w.files = append(w.processes, p), append(w.files, file)
 	}
 	w.await()

@@ -67,7 +67,7 @@ func (o *proxyOptions) run(cmd *cobra.Command) error {
 	if o.collect <= 0 {
 		return cli.Usagef("--collect must be longer than 0")
 	}
-	cli.SpareMemory(50) // nearly all of it is connections that last
+	cli.SpareMemory(40) // nearly all of it is connections that last
 	config, err := o.tls.ConfigFor(trust.Proxy)
 	if err != nil {
 		return err
