@@ -18,7 +18,7 @@ const (
 	// publishGrace is how long publishing may fail before that is an error.
 	publishGrace = 30 * time.Second
 	// A round of planning that takes longer than cheapPlan is followed by a rest.
-	cheapPlan, maxRest = 2 * time.Millisecond, 200 * time.Millisecond
+	cheapPlan, maxRest = 5 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A driver plans and publishes every app of one target, for one session. It
