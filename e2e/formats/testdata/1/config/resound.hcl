@@ -4,7 +4,7 @@ recipient "sample" { key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFrIaCzjQLsd4cyQ
 
 env "prod" {
   recipients = ["sample"]
-  idc "bj" { proxies = ["127.0.0.1:19837"] }
+  idc "bj" { proxies = ["127.0.0.1:11491"] }
 }
 
 rollout "default" {
