@@ -13,15 +13,14 @@ package cache
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/resound/resound/agent/internal/flush"
+	"github.com/resound/resound/agent/internal/install"
 )
 
 // Put durably replaces a private file, unless it already holds content.
@@ -42,8 +41,5 @@ func Put(path string, content []byte) error {
 // writeError drops the temporary name, which is random and would make each
 // attempt's error news.
 func writeError(path string, err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno
-	}
-	return fmt.Errorf("write %s: %w", path, err)
+	return fmt.Errorf("write %s: %w", path, install.Cause(err))
 }
